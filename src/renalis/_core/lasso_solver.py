@@ -1,0 +1,438 @@
+"""The elastic-net path of a logistic or multinomial model, by an active-set Newton method.
+
+Only non-zero coefficients, the *terms*, take part in a step. Their Cholesky factor is carried along the
+path and preconditions conjugate gradients, so it is rebuilt only when it has grown too stale to pay.
+A gene outside the model is looked at again only once the residuals have moved far enough for it to enter.
+
+`z` holds a standardised gene per row and a last row of ones. Arrays over classes have a row per class,
+or a single row for two classes. A row of weight zero is held out: it is predicted but not fitted.
+Everything compiled stays in this file, because numba's cache does not notice changes in another.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from renalis._core.jit import helper, kernel
+
+OUT_OF_ROOM = -1
+_MAX_STEPS = 20_000
+# A Newton step on the logistic loss is sure to descend while no log-odds moves further than this.
+_SAFE_MOVE = 1.5
+# Far above what single precision can do to a score.
+_ROUGH_ERROR = 0.01
+
+
+class Terms(NamedTuple):
+    """The coefficients in the model, in the order of the Cholesky factor. Intercepts have sign 0."""
+
+    gene: np.ndarray
+    klass: np.ndarray
+    sign: np.ndarray
+    value: np.ndarray
+    descent: np.ndarray
+    factor: np.ndarray  # lower triangle; the diagonal is stored as its reciprocal
+
+
+@helper
+def _project(
+    z: np.ndarray, gene: np.ndarray, klass: np.ndarray, count: int, vectors: np.ndarray, out: np.ndarray
+) -> None:
+    """Multiply each listed gene by its class's vector. Four at once hide the latency of a sum."""
+    for a in range(0, count, 4):
+        b, c, d = min(a + 1, count - 1), min(a + 2, count - 1), min(a + 3, count - 1)
+        gene_a, gene_b, gene_c, gene_d = gene[a], gene[b], gene[c], gene[d]
+        class_a, class_b, class_c, class_d = klass[a], klass[b], klass[c], klass[d]
+        sum_a = sum_b = sum_c = sum_d = np.float32(0)  # widens only if the inputs are double
+        for i in range(z.shape[1]):
+            sum_a += z[gene_a, i] * vectors[class_a, i]
+            sum_b += z[gene_b, i] * vectors[class_b, i]
+            sum_c += z[gene_c, i] * vectors[class_c, i]
+            sum_d += z[gene_d, i] * vectors[class_d, i]
+        out[a], out[b], out[c], out[d] = sum_a, sum_b, sum_c, sum_d
+
+
+@helper
+def _combine(z: np.ndarray, terms: Terms, count: int, amounts: np.ndarray, out: np.ndarray) -> None:
+    """The linear predictor of coefficients `amounts`."""
+    for k in range(out.shape[0]):
+        for i in range(out.shape[1]):
+            out[k, i] = 0.0
+    for a in range(count):
+        gene, klass, amount = terms.gene[a], terms.klass[a], amounts[a]
+        for i in range(z.shape[1]):
+            out[klass, i] += amount * z[gene, i]
+
+
+@helper
+def _forward(factor: np.ndarray, count: int, vector: np.ndarray) -> None:
+    for a in range(count):
+        total = 0.0
+        for c in range(a):
+            total += factor[a, c] * vector[c]
+        vector[a] = (vector[a] - total) * factor[a, a]
+
+
+@helper
+def _newton_direction(terms: Terms, count: int, out: np.ndarray) -> None:
+    factor = terms.factor
+    for a in range(count):
+        out[a] = terms.descent[a]
+    _forward(factor, count, out)
+    for a in range(count - 1, -1, -1):
+        solved = out[a] = out[a] * factor[a, a]
+        for c in range(a):
+            out[c] -= solved * factor[a, c]
+
+
+@helper
+def _factor_row(
+    z: np.ndarray,
+    terms: Terms,
+    a: int,
+    weight: np.ndarray,
+    prob: np.ndarray,
+    ridge: float,
+    vectors: np.ndarray,
+    row: np.ndarray,
+) -> None:
+    """Extend the factor by term `a`, with the Hessian at probabilities `prob`."""
+    gene, klass = terms.gene[a], terms.klass[a]
+    for k in range(prob.shape[0]):
+        same = 1.0 if k == klass else 0.0
+        for i in range(z.shape[1]):
+            vectors[k, i] = z[gene, i] * weight[i] * prob[klass, i] * (same - prob[k, i])
+    _project(z, terms.gene, terms.klass, a + 1, vectors, row)
+    _forward(terms.factor, a, row)
+    pivot = diagonal = row[a] + ridge
+    for c in range(a):
+        terms.factor[a, c] = row[c]
+        pivot -= row[c] * row[c]
+    # A dependent term gets a long step, which ends where some coefficient reaches zero and leaves.
+    terms.factor[a, a] = 1.0 / np.sqrt(max(pivot, 1e-9 * diagonal + 1e-30))
+
+
+@helper
+def _drop(terms: Terms, count: int, leaving: int, recheck_at: np.ndarray) -> None:
+    """Remove a term and make the factor triangular again by Givens rotations."""
+    factor = terms.factor
+    recheck_at[terms.klass[leaving], terms.gene[leaving]] = 0.0
+    for a in range(leaving, count - 1):
+        terms.gene[a], terms.klass[a] = terms.gene[a + 1], terms.klass[a + 1]
+        terms.sign[a], terms.value[a] = terms.sign[a + 1], terms.value[a + 1]
+        terms.descent[a] = terms.descent[a + 1]
+        for c in range(a + 2):
+            factor[a, c] = factor[a + 1, c]
+    for a in range(leaving, count - 1):
+        excess = 1.0 / factor[a, a + 1]
+        inverse_length = 1.0 / np.sqrt(factor[a, a] * factor[a, a] + excess * excess)
+        cos, sin = factor[a, a] * inverse_length, excess * inverse_length
+        factor[a, a] = inverse_length
+        for below in range(a + 1, count - 1):
+            left, right = factor[below, a], factor[below, a + 1]
+            factor[below, a], factor[below, a + 1] = cos * left + sin * right, cos * right - sin * left
+
+
+@helper
+def _respond(
+    eta: np.ndarray, y: np.ndarray, weight: np.ndarray, prob: np.ndarray, residual: np.ndarray
+) -> None:
+    """Class probabilities and weighted residuals at the linear predictor `eta`."""
+    classes, n = eta.shape
+    if classes == 1:
+        for i in range(n):
+            prob[0, i] = 1.0 / (1.0 + np.exp(-eta[0, i]))
+    else:
+        for i in range(n):
+            top, total = -np.inf, 0.0
+            for k in range(classes):
+                top = max(top, eta[k, i])
+            for k in range(classes):
+                prob[k, i] = np.exp(eta[k, i] - top)
+                total += prob[k, i]
+            for k in range(classes):
+                prob[k, i] /= total
+    for k in range(classes):
+        for i in range(n):
+            residual[k, i] = weight[i] * (y[k, i] - prob[k, i])
+
+
+@helper
+def _log_loss(prob: np.ndarray, y: np.ndarray, weight: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(weight)):
+        for k in range(len(y)):
+            if weight[i] > 0 and (y[k, i] > 0 or len(y) == 1):
+                total -= weight[i] * np.log(prob[k, i] if y[k, i] > 0 else 1.0 - prob[k, i])
+    return total
+
+
+@helper
+def _curvature(move: np.ndarray, prob: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
+    """The loss's second derivative along `move`, and the largest change of a fitted log-odds."""
+    classes, n = move.shape
+    curvature = reach = 0.0
+    if classes == 1:
+        for i in range(n):
+            curvature += weight[i] * prob[0, i] * (1.0 - prob[0, i]) * move[0, i] * move[0, i]
+        for i in range(n):
+            if abs(move[0, i]) > reach and weight[i] > 0:
+                reach = abs(move[0, i])
+        return curvature, reach
+    for i in range(n):
+        mean, low, high = 0.0, np.inf, -np.inf
+        for k in range(classes):
+            mean += prob[k, i] * move[k, i]
+            low, high = min(low, move[k, i]), max(high, move[k, i])
+        for k in range(classes):
+            curvature += weight[i] * prob[k, i] * (move[k, i] - mean) * (move[k, i] - mean)
+        if weight[i] > 0:
+            reach = max(reach, high - low)
+    return curvature, reach
+
+
+class Screen(NamedTuple):
+    """Bookkeeping that proves most genes cannot enter, without touching them.
+
+    A gene enters when its *score*, the product with the residuals over the penalty, passes 1. By
+    Cauchy-Schwarz a score changes by at most the distance that the scaled residuals travel.
+    """
+
+    rough_z: np.ndarray  # single precision: a first look at many genes is bound by memory
+    rough_dual: np.ndarray
+    dual: np.ndarray
+    travelled: np.ndarray
+    recheck_at: np.ndarray
+    gene: np.ndarray
+    klass: np.ndarray
+    score: np.ndarray
+
+
+@helper
+def _keep_above(screen: Screen, count: int, sd: np.ndarray, threshold: float) -> int:
+    """Turn the listed products into scores, plan each gene's next look, and keep those past `threshold`."""
+    kept = 0
+    for c in range(count):
+        j, k = screen.gene[c], screen.klass[c]
+        score = screen.score[c] / sd[j]
+        screen.recheck_at[k, j] = screen.travelled[k] + 1.0 - _ROUGH_ERROR - abs(score)
+        if abs(score) > threshold:
+            screen.gene[kept], screen.klass[kept], screen.score[kept] = j, k, score
+            kept += 1
+    return kept
+
+
+@helper
+def _violators(
+    z: np.ndarray,
+    sd: np.ndarray,
+    weight: np.ndarray,
+    residual: np.ndarray,
+    l1: float,
+    threshold: float,
+    screen: Screen,
+) -> int:
+    """List in `screen` the genes outside the model whose score passes `threshold`; return how many."""
+    due = 0
+    for k in range(residual.shape[0]):
+        total = distance = largest_weight = 0.0
+        for i in range(len(weight)):
+            total += residual[k, i]
+            largest_weight = max(largest_weight, weight[i])
+        for i in range(len(weight)):
+            dual = (residual[k, i] - total * weight[i]) / l1
+            distance += (dual - screen.dual[k, i]) * (dual - screen.dual[k, i])
+            screen.dual[k, i] = screen.rough_dual[k, i] = dual
+        travelled = screen.travelled[k] = screen.travelled[k] + np.sqrt(distance / largest_weight)
+        for j in range(len(sd)):
+            screen.gene[np.uintp(due)], screen.klass[np.uintp(due)] = j, k
+            due += screen.recheck_at[k, j] <= travelled
+    _project(screen.rough_z, screen.gene, screen.klass, due, screen.rough_dual, screen.score)
+    close = _keep_above(screen, due, sd, threshold - _ROUGH_ERROR)
+    _project(z, screen.gene, screen.klass, close, screen.dual, screen.score)
+    return _keep_above(screen, close, sd, threshold)
+
+
+@helper
+def _strongest(score: np.ndarray, count: int) -> int:
+    best = 0
+    for c in range(count):
+        if abs(score[c]) > abs(score[best]):
+            best = c
+    return best
+
+
+@kernel
+def solve_path(
+    z: np.ndarray,
+    rough_z: np.ndarray,
+    y: np.ndarray,
+    weight: np.ndarray,
+    alpha: float,
+    lambdas: np.ndarray,
+    automatic: bool,
+    stop_below: float,
+    tolerance: float,
+    room: int,
+    etas: np.ndarray,
+    coefficients: np.ndarray,
+) -> int:
+    """Fit at each of `lambdas`, falling; return how many were solved, or `OUT_OF_ROOM`.
+
+    With `automatic`, `lambdas` come as fractions of the smallest penalty that keeps every gene out, are
+    rescaled in place, and the path ends when the fit saturates. It always ends after the first penalty
+    under `stop_below`. `etas` receives the linear predictors, and `coefficients`, unless empty, the model.
+    `tolerance` bounds the error of the optimality conditions relative to the penalty.
+    """
+    classes, n = y.shape
+    genes = len(z) - 1
+    index = np.uint32  # unsigned indices skip the check for negative ones
+    terms = Terms(
+        np.empty(room, index), np.empty(room, index), np.zeros(room), np.zeros(room), np.zeros(room),
+        np.empty((room, room)),
+    )  # fmt: skip
+    slots = classes * (genes + 1)
+    screen = Screen(
+        rough_z, np.zeros((classes, n), np.float32), np.zeros((classes, n)), np.zeros(classes),
+        np.zeros((classes, genes + 1)), np.empty(slots, index), np.empty(slots, index), np.zeros(slots),
+    )  # fmt: skip
+    eta, prob, residual = np.zeros((classes, n)), np.zeros((classes, n)), np.zeros((classes, n))
+    factor_prob, move = np.zeros((classes, n)), np.zeros((classes, n))
+    newton, direction, last_descent = np.zeros(room), np.zeros(room), np.zeros(room)
+
+    # Standardising within the fitted rows is the same as scaling each gene's penalty by its spread there.
+    sd = np.zeros(genes + 1)
+    for j in range(genes + 1):
+        mean = square = 0.0
+        for i in range(n):
+            mean += weight[i] * z[j, i]
+            square += weight[i] * z[j, i] * z[j, i]
+        if square - mean * mean > 1e-12:
+            sd[j] = np.sqrt(square - mean * mean)
+        else:
+            for k in range(classes):
+                screen.recheck_at[k, j] = np.inf
+
+    # Start from the class shares. With more than two classes the last intercept stays at zero.
+    count = max(1, classes - 1)
+    others = 1.0
+    for k in range(count):
+        terms.gene[k], terms.klass[k] = genes, k
+        for i in range(n):
+            terms.value[k] += weight[i] * y[k, i]
+        others -= terms.value[k]
+    for k in range(count):
+        terms.value[k] = np.log(terms.value[k] / others)
+    _combine(z, terms, count, terms.value, eta)
+    _respond(eta, y, weight, prob, residual)
+    null_loss = _log_loss(prob, y, weight)
+    if automatic:
+        found = _violators(z, sd, weight, residual, 1.0, 0.0, screen)
+        largest = max(abs(screen.score[_strongest(screen.score, found)]), 1e-9) / alpha
+        for step in range(len(lambdas)):
+            lambdas[step] *= largest
+
+    explained, staleness = 0.0, np.inf
+    for step in range(len(lambdas)):
+        l1, l2 = lambdas[step] * alpha, lambdas[step] * (1.0 - alpha)
+        conjugate, crowded, last_slope = False, False, 1.0
+        for iteration in range(_MAX_STEPS + 1):
+            if iteration == _MAX_STEPS:
+                return step
+            _project(z, terms.gene, terms.klass, count, residual, terms.descent)
+            error = 0.0
+            for a in range(count):
+                spread = sd[terms.gene[a]]
+                terms.descent[a] -= spread * (l1 * terms.sign[a] + l2 * spread * terms.value[a])
+                error = max(error, abs(terms.descent[a]))
+            converged = error <= tolerance * l1
+
+            found = 0
+            if converged or crowded or iteration == 1:
+                found = _violators(z, sd, weight, residual, l1, 1.0 + tolerance, screen)
+                if converged and found == 0:
+                    break
+
+            # Rebuild once the steps spent on an old factor have cost about as much as a new one.
+            if staleness > 8 + 0.5 * count * (1 + count / (3 * n)):
+                staleness, conjugate = 0.0, False
+                for k in range(classes):
+                    for i in range(n):
+                        factor_prob[k, i] = prob[k, i]
+                for a in range(count):
+                    ridge = l2 * sd[terms.gene[a]] * sd[terms.gene[a]]
+                    _factor_row(z, terms, a, weight, factor_prob, ridge, move, newton)
+            staleness += 1.0
+
+            # Correlated genes violate together and few of them stay, so the strongest go first.
+            admitted = min(found, 4 + count // 8)
+            crowded = admitted < found
+            if count + admitted > room:
+                return OUT_OF_ROOM
+            for _ in range(admitted):
+                best = _strongest(screen.score, found)
+                j, k, score = screen.gene[best], screen.klass[best], screen.score[best]
+                screen.score[best], screen.recheck_at[k, j] = 0.0, np.inf
+                sign = 1.0 if score > 0 else -1.0
+                terms.gene[count], terms.klass[count], terms.sign[count] = j, k, sign
+                terms.value[count], terms.descent[count] = 0.0, (score - sign) * l1 * sd[j]
+                _factor_row(z, terms, count, weight, factor_prob, l2 * sd[j] * sd[j], move, newton)
+                count, conjugate = count + 1, False
+
+            # A newcomer that would start off against its own sign does not enter after all.
+            while True:
+                _newton_direction(terms, count, newton)
+                before = count
+                for a in range(count - 1, -1, -1):
+                    if terms.value[a] == 0 and newton[a] * terms.sign[a] < 0:
+                        _drop(terms, count, a, screen.recheck_at)
+                        count, conjugate = count - 1, False
+                if count == before:
+                    break
+
+            newton_slope = overlap = 0.0
+            for a in range(count):
+                newton_slope += terms.descent[a] * newton[a]
+                overlap += last_descent[a] * newton[a]
+            momentum = max(0.0, (newton_slope - overlap) / last_slope) if conjugate else 0.0
+            slope = ridge_curvature = 0.0
+            for a in range(count):
+                direction[a] = newton[a] + momentum * direction[a]
+                last_descent[a] = terms.descent[a]
+                slope += terms.descent[a] * direction[a]
+                scaled = direction[a] * sd[terms.gene[a]]
+                ridge_curvature += l2 * scaled * scaled
+            conjugate, last_slope = slope > 0, newton_slope
+            if not conjugate:
+                continue
+
+            _combine(z, terms, count, direction, move)
+            curvature, reach = _curvature(move, prob, weight)
+            length = min(slope / (curvature + ridge_curvature + 1e-300), _SAFE_MOVE / (reach + 1e-300))
+            leaving = -1
+            for a in range(count):
+                if (terms.value[a] + length * direction[a]) * terms.sign[a] < 0:
+                    length, leaving = -terms.value[a] / direction[a], a
+            for a in range(count):
+                terms.value[a] += length * direction[a]
+            for k in range(classes):
+                for i in range(n):
+                    eta[k, i] += length * move[k, i]
+            _respond(eta, y, weight, prob, residual)
+            if leaving >= 0:
+                _drop(terms, count, leaving, screen.recheck_at)
+                count, conjugate = count - 1, False
+
+        for k in range(classes):
+            for i in range(n):
+                etas[step, k, i] = eta[k, i]
+        if len(coefficients):
+            for a in range(count):
+                coefficients[step, terms.klass[a], terms.gene[a]] = terms.value[a]
+        if lambdas[step] < stop_below:
+            return step + 1
+        if automatic:
+            previous, explained = explained, 1.0 - _log_loss(prob, y, weight) / null_loss
+            if step >= 4 and (explained > 0.999 or explained - previous < 1e-5):
+                return step + 1
+    return len(lambdas)

@@ -1,0 +1,181 @@
+"""Train many networks of one shape, on several sets of rows, as one batch of tensors in torch.
+
+Initial weights, penalties and ADADELTA follow h2o, which the staging paper used. h2o updates after every
+row. With B rows to a step, rho becomes rho ** B, and epsilon grows so that an epoch moves the weights
+about as far: by B if gradients were all noise, by B ** 2 if none were, and here by B ** 1.5.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from renalis._core.network import Network, NetworkSpec
+from renalis._util.threads import thread_map
+
+_RHO, _EPSILON = 0.99, 1e-8
+
+
+def _initial_layers(
+    spec: NetworkSpec, inputs: int, classes: int, stack: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    layers = []
+    for depth, (fan_in, fan_out) in enumerate(
+        zip([inputs, *spec.hidden], [*spec.hidden, classes], strict=True)
+    ):
+        output = depth == len(spec.hidden)
+        channels = 2 if spec.activation == "maxout" and not output else 1
+        limit = np.sqrt(6 / (fan_in + fan_out)) * (4 if output else 1)
+        layer = rng.uniform(-limit, limit, (stack, channels * fan_out, fan_in + 1))
+        layer[..., -1] = 0 if output or spec.activation == "tanh" else 1 if depth else 0.5
+        layers.append(layer)
+    return layers
+
+
+class _Stack:
+    """Networks of one shape, longest training first, each once per set of rows.
+
+    Tensors are networks x units x rows. The gradient is written out, because on layers this small
+    autograd's bookkeeping costs more than the arithmetic.
+    """
+
+    def __init__(self, specs: Sequence[NetworkSpec], layers: list[np.ndarray], batch_size: int) -> None:
+        self.activation = specs[0].activation
+        self.shapes = [layer.shape[1:] for layer in layers]
+        self.rho, self.epsilon = _RHO**batch_size, _EPSILON * batch_size**1.5
+        self.weights = torch.tensor(
+            np.hstack([layer.reshape(len(specs), -1) for layer in layers]), dtype=torch.float32
+        )
+        self.mean_square_gradient = torch.full_like(self.weights, self.epsilon)
+        self.mean_square_step = torch.full_like(self.weights, self.epsilon)
+        settings = [[1 - spec.input_dropout, 1 - spec.hidden_dropout, spec.l1, spec.l2] for spec in specs]
+        self.settings = torch.tensor(settings, dtype=torch.float32).T[..., None]
+
+    def layers(self, count: int) -> list[torch.Tensor]:
+        """Views of the first `count` networks' layers."""
+        pieces = self.weights[:count].split([rows * columns for rows, columns in self.shapes], dim=1)
+        return [piece.view(count, *shape) for piece, shape in zip(pieces, self.shapes, strict=True)]
+
+    def gradient(
+        self, x: torch.Tensor, y: torch.Tensor, noise: list[torch.Tensor], count: int
+    ) -> torch.Tensor:
+        """Of the mean cross-entropy. `x` and `y` hold a batch per set of rows; `noise` decides the dropout."""
+        layers = self.layers(count)
+        sets, _, rows = x.shape
+        inputs, slopes = [], []
+        signal = x
+        for depth, layer in enumerate(layers):
+            keep = self.settings[min(depth, 1), :count, None]
+            mask = (keep - noise[depth]).ceil_().div_(keep)
+            padded = torch.ones(count, layer.shape[2], rows)
+            if depth == 0:
+                by_set = (-1, sets, *x.shape[1:])
+                torch.mul(mask.view(by_set), x, out=padded[:, :-1].view(by_set))
+            else:
+                signal, slope = self._activate(signal)
+                torch.mul(signal, mask, out=padded[:, :-1])
+                slopes.append(slope.mul_(mask[:, None]))
+            inputs.append(padded)
+            signal = torch.bmm(layer, padded)
+
+        error = (signal.softmax(dim=1).view(-1, *y.shape) - y).flatten(0, 1).div_(rows)
+        gradients = []
+        for depth in reversed(range(len(layers))):
+            gradients.append(torch.bmm(error, inputs[depth].mT).flatten(1))
+            if depth:
+                error = (torch.bmm(layers[depth].mT, error)[:, None, :-1] * slopes[depth - 1]).flatten(1, 2)
+        return torch.cat(gradients[::-1], dim=1)
+
+    def _activate(self, signal: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The activation, and its slope for each channel."""
+        if self.activation == "maxout":
+            first, second = signal.chunk(2, dim=1)
+            first_wins = (first - second).sign_().clamp_min_(0)
+            return torch.maximum(first, second), torch.stack([first_wins, 1 - first_wins], dim=1)
+        active = signal.tanh_() if self.activation == "tanh" else signal.relu_()
+        return active, (1 - active * active if self.activation == "tanh" else active.sign())[:, None]
+
+    def descend(self, gradient: torch.Tensor) -> None:
+        """One penalised ADADELTA step. The running means are stored with epsilon added."""
+        count = len(gradient)
+        weights, (l1, l2) = self.weights[:count], self.settings[2:, :count]
+        squares, steps = self.mean_square_gradient[:count], self.mean_square_step[:count]
+        floor = torch.tensor(self.epsilon)
+        gradient.addcmul_(weights.sign(), l1).addcmul_(weights, l2)
+        squares.lerp_(floor, 1 - self.rho).addcmul_(gradient, gradient, value=1 - self.rho)
+        step = gradient.mul_((squares / steps).rsqrt_())
+        steps.lerp_(floor, 1 - self.rho).addcmul_(step, step, value=1 - self.rho)
+        weights.sub_(step)
+
+
+def _train_shape(
+    x: np.ndarray,
+    codes: np.ndarray,
+    row_sets: Sequence[np.ndarray],
+    specs: Sequence[NetworkSpec],
+    batch_size: int,
+    rng: np.random.Generator,
+) -> list[Network]:
+    """Train `specs`, which share a shape and fall in epochs; return networks by spec, then by set of rows."""
+    sets, classes = len(row_sets), codes.max() + 1
+    means = [x[rows].mean(axis=0) for rows in row_sets]
+    # A gene that is constant in training gets no say, whatever it holds later.
+    sds = [np.where(np.ptp(x[rows], axis=0) > 0, x[rows].std(axis=0, ddof=1), np.inf) for rows in row_sets]
+    scaled = np.array([(x - mean) / sd for mean, sd in zip(means, sds, strict=True)], dtype=np.float32)
+    targets = np.eye(classes, dtype=np.float32)[codes]
+
+    members = [spec for spec in specs for _ in row_sets]
+    stack = _Stack(members, _initial_layers(specs[0], x.shape[1], classes, len(members), rng), batch_size)
+    widths = [x.shape[1], *specs[0].hidden]
+    steps = -(-max(map(len, row_sets)) // batch_size)
+    for epoch in range(specs[0].epochs):
+        count = sum(spec.epochs > epoch for spec in members)
+        order = np.stack([np.resize(rng.permutation(rows), (steps, batch_size)) for rows in row_sets], axis=1)
+        batches = torch.from_numpy(scaled[np.arange(sets)[:, None], order]).mT.contiguous()
+        answers = torch.from_numpy(targets[order]).mT.contiguous()
+        noises = torch.from_numpy(rng.random((steps, sum(widths), batch_size), dtype=np.float32))
+        for batch, answer, noise in zip(batches, answers, noises, strict=True):
+            stack.descend(stack.gradient(batch, answer, noise.split(widths), count))
+
+    trained = [layer.double().numpy() for layer in stack.layers(len(members))]
+    return [
+        Network(spec.activation, means[at % sets], sds[at % sets], [layer[at] for layer in trained])
+        for at, spec in enumerate(members)
+    ]
+
+
+def train_networks(
+    x: np.ndarray,
+    codes: np.ndarray,
+    row_sets: Sequence[np.ndarray],
+    specs: Sequence[NetworkSpec],
+    *,
+    batch_size: int,
+    seed: int,
+    n_jobs: int,
+) -> list[list[Network]]:
+    """Train every spec on every set of rows; the result is indexed in that order."""
+    by_shape: dict[tuple, list[int]] = {}
+    for index in sorted(range(len(specs)), key=lambda index: -specs[index].epochs):
+        by_shape.setdefault((specs[index].activation, specs[index].hidden), []).append(index)
+    groups = list(by_shape.values())
+
+    def train(group: list[int]) -> list[Network]:
+        # One thread to a shape keeps the arithmetic, and so the result, the same for any n_jobs.
+        torch.set_num_threads(1)
+        rng = np.random.default_rng([seed, group[0]])
+        with torch.inference_mode():
+            return _train_shape(x, codes, row_sets, [specs[index] for index in group], batch_size, rng)
+
+    threads = torch.get_num_threads()
+    try:
+        trained = thread_map(train, groups, n_jobs, "Networks")
+    finally:
+        torch.set_num_threads(threads)
+    sets = len(row_sets)
+    by_spec = {
+        index: networks[at * sets : (at + 1) * sets]
+        for group, networks in zip(groups, trained, strict=True)
+        for at, index in enumerate(group)
+    }
+    return [by_spec[index] for index in range(len(specs))]

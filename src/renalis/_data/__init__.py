@@ -1,0 +1,1 @@
+"""What renalis reads from an AnnData: values, units, patients and labels."""

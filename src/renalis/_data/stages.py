@@ -1,0 +1,62 @@
+"""Stages as people write them, and the early and late halves."""
+
+import re
+
+import pandas as pd
+from anndata import AnnData
+
+from renalis._data.matrix import check_samples, column
+from renalis._data.samples import Labelled, as_text, check_classes, primary_tumours
+from renalis._util.errors import InputError, listing
+
+STAGE_LABEL = "ajcc_pathologic_stage"
+HALVES = {"early": ("I", "II"), "late": ("III", "IV")}
+STAGES = ("I", "II", "III", "IV")
+# Five folds need a patient each, and the lasso's subsamples two to fit on.
+MIN_PER_HALF = 5
+
+_HALF_OF = {name: half for half, stages in HALVES.items() for name in (half, *stages)}
+_NUMBERED = re.compile(r"(IV|I{1,3}|[1-4])(?:\.0|[ABC]\d?)?")
+_OUTSIDE = re.compile(r"0(?:\.0|A|IS)?|X|IS|TIS")
+
+
+def _parse(text: str) -> str | None:
+    """I to IV, a half, None for a stage outside I to IV, or "?"."""
+    bare = re.sub(r"STAGE|[\s_]", "", text.upper())
+    if numbered := _NUMBERED.fullmatch(bare):
+        return STAGES[int(numbered[1]) - 1] if numbered[1].isdigit() else numbered[1]
+    if bare.lower() in HALVES:
+        return bare.lower()
+    return None if _OUTSIDE.fullmatch(bare) else "?"
+
+
+def read_stages(adata: AnnData, label: str) -> pd.Series:
+    """Each row's stage as I to IV, as early or late where only that is known, or NaN."""
+    check_samples(adata)
+    text = as_text(column(adata.obs, label, "obs"))
+    parsed = {value: _parse(value) for value in text.dropna().unique()}
+    if unknown := [value for value, stage in parsed.items() if stage == "?"]:
+        raise InputError(
+            f"{label!r} holds values that are not stages: {listing(unknown)}. Write I to IV (as 'Stage IIIA', "
+            "'III' or 3) or early and late, leave unknown stages empty, or name another column."
+        )
+    return text.map(parsed).astype(object)
+
+
+def halves(stages: pd.Series) -> pd.Series:
+    """Early or late."""
+    return stages.map(_HALF_OF).astype(object)
+
+
+def staged_tumours(adata: AnnData, label: str) -> Labelled:
+    """The staged primary tumours, one per patient, with their stages."""
+    return primary_tumours(adata, read_stages(adata, label))
+
+
+def early_or_late(adata: AnnData, label: str, minimum: int = 0) -> Labelled:
+    """The staged primary tumours with their halves; with `minimum`, each half must have that many."""
+    staged = staged_tumours(adata, label)
+    rows = Labelled(halves(staged.labels), staged.left_out)
+    if minimum:
+        check_classes(rows, label, minimum)
+    return rows

@@ -1,0 +1,95 @@
+"""The unit of expression values: where it is stated, and whether the values bear it out."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from renalis._data.matrix import check_samples, stored_values
+from renalis._util.errors import InputError, check_choice
+
+LOG = "log2_"
+LINEAR_UNITS = ("counts", "normalized_counts", "cpm", "fpkm", "tpm")
+UNITS = (*LINEAR_UNITS, *(LOG + unit for unit in LINEAR_UNITS), "scaled")
+
+# No library holds 2 ** 32 reads of one gene.
+_LARGEST_LOG = 32
+# Among this many expressed genes some are abundant and some are not, whatever the tissue.
+_MANY_GENES = 500
+
+
+def stated_unit(adata: AnnData, layer: str | None) -> str | None:
+    """``uns["unit"]`` describes `X`; a layer states its unit by its name."""
+    if layer is None:
+        return adata.uns.get("unit")
+    return layer if layer in UNITS else None
+
+
+def check_same_unit(first: AnnData, second: AnnData, layer: str | None) -> None:
+    """Refuse two sets of samples that state different units."""
+    one, other = stated_unit(first, layer), stated_unit(second, layer)
+    if one and other and one != other:
+        raise InputError(
+            f"One set of samples is in {one!r} and the other in {other!r}; give both in one unit."
+        )
+
+
+def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> str:
+    """The unit that the caller or the data state, once the values are seen to agree with it."""
+    check_samples(adata)
+    x = stored_values(adata, layer)
+    stated = stated_unit(adata, layer)
+    if unit is None and stated is None:
+        raise InputError(
+            "The unit of the expression values is not stated; give it with --unit, unit= or uns['unit']: "
+            f"one of {', '.join(UNITS)}."
+        )
+    unit = unit or stated
+    check_choice("unit", unit, UNITS)
+    if stated not in (None, unit):
+        raise InputError(
+            f"The unit {unit!r} contradicts the data's own, {stated!r}; leave it out, or correct uns['unit']."
+        )
+    if layer is None and str(unit).startswith(LOG) and adata.uns.get("log1p", {"base": 2}).get("base") != 2:
+        raise InputError(
+            f"The unit {unit!r} contradicts uns['log1p'], a natural logarithm; use log1p(base=2)."
+        )
+    _check_values(x, str(unit), adata.obs_names)
+    return str(unit)
+
+
+def _check_values(x: np.ndarray | sparse.spmatrix, unit: str, samples: pd.Index) -> None:
+    # Each sample is judged alone, so that its fate does not depend on the others.
+    for row, sample in enumerate(samples if unit != "scaled" else []):
+        values = x[[row]].data if sparse.issparse(x) else x[row]
+        values = values[np.isfinite(values) & (values != 0)].astype(float)
+        if len(values) and (problem := _contradiction(values, unit)):
+            raise InputError(f"The values contradict the unit {unit!r}: sample {sample!r} {problem}.")
+
+
+def _contradiction(values: np.ndarray, unit: str) -> str | None:
+    """What is wrong with one sample's non-zero values, and the remedy."""
+    many, top = len(values) >= _MANY_GENES, values.max()
+    base = unit.removeprefix(LOG)
+    if unit != base:
+        if top > _LARGEST_LOG:
+            return (
+                f"reaches {top:.4g}, too high for a logarithm; if the values are not logged, state {base!r}"
+            )
+        if base in ("cpm", "tpm") and (total := np.maximum(np.exp2(values) - 1, 0).sum()) > 1.5e6:
+            return f"adds up to {total:.3g} once unlogged, not a million; state 'log2_counts' or whichever unit fits"
+        return None
+    if values.min() < 0:
+        return f"has negative values; state {LOG + unit!r} for logarithms or 'scaled' for standardised values"
+    total, whole = values.sum(), np.mean(values == np.round(values))
+    counted = unit.endswith("counts")
+    # Even a small panel has a gene with more reads than a logarithm could show.
+    if top < 25 and (many or (counted and whole < 0.5 and len(values) >= 10)):
+        return f"reaches only {top:.3g}, as logarithms do; if the values are logged, state {LOG + unit!r}"
+    if unit in ("cpm", "tpm") and total > 1.05e6:
+        return f"adds up to {total:.3g}, more than a million; state 'counts' or whichever unit fits"
+    if many and not counted and whole == 1 and total > 2e6:
+        return f"holds only whole numbers that add up to {total:.3g}; state 'counts'"
+    if many and unit == "counts" and whole < 0.05 and total < 2e6:
+        return f"holds fractions that add up to only {total:.3g}; state 'tpm', 'fpkm' or whichever unit fits"
+    return None

@@ -1,0 +1,1 @@
+"""Errors, messages, threads and safe writes, for every layer."""

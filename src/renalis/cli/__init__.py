@@ -1,0 +1,30 @@
+"""The `renalis` command."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from renalis._util.errors import RenalisError
+from renalis.cli._arguments import parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Bad input gives one line on standard error and exit code 2."""
+    arguments = parser().parse_args(argv)
+    logger = logging.getLogger("renalis")
+    handler, level = logging.StreamHandler(sys.stdout), logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
+    try:
+        # Imported only now, so that --help and mistyped options answer at once.
+        import_module(f"renalis.cli._{arguments.command}").run(arguments)
+    except (RenalisError, OSError) as error:
+        print("renalis:", *str(error).split(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+    return 0

@@ -1,0 +1,109 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import NoReturn
+
+from renalis._util.version import __version__
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"renalis: {message}; see '{self.prog} --help'.\n")
+
+
+def _add_reading(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--unit", help="counts, normalized_counts, cpm, fpkm or tpm, any of them after log2_, or scaled; "
+        "needed unless the file states it",
+    )  # fmt: skip
+    command.add_argument(
+        "--patient-column", metavar="COLUMN", help="the column that names each sample's patient"
+    )
+
+
+def _add_running(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--backend",
+        choices=["python", "r", "auto"],
+        default="python",
+        help="native code (default) or R's packages",
+    )
+    command.add_argument("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
+
+
+def _add_training(command: ArgumentParser) -> None:
+    command.add_argument("task", choices=["stage"], help="what to learn")
+    command.add_argument(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="expression files, pooled on the genes they share",
+    )
+    command.add_argument(
+        "--label", default="ajcc_pathologic_stage", metavar="COLUMN", help="the stages (default: %(default)s)"
+    )
+    command.add_argument("--method", choices=["paper"], default="paper", help="the recipe")
+    command.add_argument(
+        "--networks",
+        default="400",
+        metavar="N|table4",
+        help="networks to search (default: 400), or the paper's own",
+    )
+    command.add_argument(
+        "--lasso-fits",
+        type=int,
+        default=100,
+        metavar="N",
+        help="cross-validations per subsample (default: 100)",
+    )
+    command.add_argument("--seed", type=int, default=0, help="of every random step (default: 0)")
+    _add_reading(command)
+    _add_running(command)
+
+
+def parser() -> ArgumentParser:
+    """Build the parser."""
+    root = _Parser(prog="renalis", description="Pathological stage of a kidney tumour from its bulk RNA-seq.")
+    root.add_argument("--version", action="version", version=f"renalis {__version__}")
+    commands = root.add_subparsers(dest="command", required=True)
+
+    def add(name: str, purpose: str, output: str | None = None, holds: str = "") -> ArgumentParser:
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        command.add_argument("-q", "--quiet", action="store_true", help="print only notes and errors")
+        if output:
+            default = {"default": Path(name)} if name == "demo" else {"required": True}
+            command.add_argument("-o", "--output", type=Path, metavar=output, help=holds, **default)  # type: ignore[arg-type]
+        return command
+
+    add("demo", "train on real TCGA-KIRP patients and stage others", "DIR", "where to write (default: demo)")
+
+    train = add("train", "fit a model and save it", "MODEL", "the model file")
+    _add_training(train)
+    train.add_argument("--store-sample-ids", action="store_true", help="name training samples in dendrograms")
+
+    evaluate = add(
+        "evaluate",
+        "score the whole recipe on held-out patients",
+        "DIR",
+        "for metrics, predictions and report",
+    )
+    _add_training(evaluate)
+    evaluate.add_argument("--folds", type=int, default=5, metavar="N", help="(default: 5)")
+    evaluate.add_argument("--repeats", type=int, default=3, metavar="N", help="(default: 3)")
+    evaluate.add_argument(
+        "--external", nargs="+", type=Path, metavar="INPUT", help="score this cohort instead of folds"
+    )
+
+    predict = add("predict", "stage samples with a saved model", "FILE.csv", "the table of calls")
+    predict.add_argument("model", type=Path, metavar="MODEL", help="a file from renalis train")
+    predict.add_argument("input", type=Path, metavar="INPUT", help="an expression file")
+    predict.add_argument(
+        "--report", type=Path, metavar="FILE.html", help="also write a report with each patient's dendrogram"
+    )
+    _add_reading(predict)
+    _add_running(predict)
+
+    add("doctor", "show what is installed, and how to get what is missing")
+    return root

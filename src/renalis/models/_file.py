@@ -1,0 +1,65 @@
+"""The model file: a zip of one JSON header and plain arrays, as `numpy.savez` writes it. Nothing is pickled."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from renalis._util.errors import InputError
+from renalis._util.files import StrPath, staged
+
+FORMAT_VERSION = 1
+_HEADER = "model.json"
+_MAX_BYTES = 2**31
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, LookupError, TypeError, ValueError, AttributeError,
+)  # fmt: skip
+
+
+def write_model(
+    path: StrPath, kind: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+) -> None:
+    """Write the file whole or not at all. The same model gives the same bytes."""
+    text = json.dumps(
+        {"format_version": FORMAT_VERSION, "kind": kind, **header}, default=np.generic.item, indent=1
+    )
+    with staged(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), text, zipfile.ZIP_DEFLATED)
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                np.save(member, array, allow_pickle=False)
+
+
+@contextmanager
+def read_model(path: StrPath) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+    """Yield the header and the arrays. Whatever the block finds amiss in them is reported as damage."""
+    if not Path(path).is_file():
+        raise InputError(f"There is no model file {path}; check the path, or make one with renalis train.")
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
+                    raise ValueError("it unpacks to more than 2 GiB")
+                header = json.loads(archive.read(_HEADER))
+                version = header["format_version"]
+                if version <= FORMAT_VERSION:
+                    names = [name for name in archive.namelist() if name != _HEADER]
+                    yield (
+                        header,
+                        {name.removesuffix(".npy"): np.load(BytesIO(archive.read(name))) for name in names},
+                    )
+                    return
+        except _DAMAGE as error:
+            raise InputError(
+                f"{path} is truncated, damaged or not a renalis model ({type(error).__name__}: {error}); "
+                "copy it again, or train it anew."
+            ) from error
+    raise InputError(
+        f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this renalis reads; upgrade renalis."
+    )

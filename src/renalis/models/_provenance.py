@@ -1,0 +1,45 @@
+"""What a model remembers of its training, without naming patients."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from renalis._data.samples import Labelled, patients
+from renalis._util.version import __version__
+
+
+def _hashes(names: Iterable[str], salt: str) -> list[str]:
+    return [
+        hashlib.blake2b(name.encode(), key=bytes.fromhex(salt), digest_size=12).hexdigest() for name in names
+    ]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The cohort behind a model."""
+
+    renalis_version: str
+    label: str
+    unit: str
+    backend: str
+    class_sizes: dict[str, int]
+    left_out: dict[str, int]
+    salt: str
+    patient_hashes: list[str]
+
+    @classmethod
+    def of(cls, used: AnnData, rows: Labelled, *, label: str, unit: str, backend: str) -> Self:
+        """Describe the samples `used`. The salt comes from their values, so a refit gives the same file."""
+        salt = hashlib.blake2b(np.ascontiguousarray(used.X).data, digest_size=16).hexdigest()
+        sizes = {str(name): int(size) for name, size in rows.labels.value_counts().sort_index().items()}
+        hashes = sorted(set(_hashes(patients(used), salt)))
+        return cls(__version__, label, unit, backend, sizes, rows.left_out, salt, hashes)
+
+    def trained_on(self, adata: AnnData) -> pd.Series:
+        """Mark the samples whose patient gave any sample to training."""
+        return pd.Series(_hashes(patients(adata), self.salt), adata.obs_names).isin(self.patient_hashes)

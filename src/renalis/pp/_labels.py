@@ -1,0 +1,67 @@
+"""Columns of `obs` that say which rows train, and as what."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from renalis._core.folds import draw_share
+from renalis._data.matrix import result_holder
+from renalis._data.samples import check_classes, labelled_rows, patient_strata, patients
+from renalis._data.stages import HALVES, STAGE_LABEL, STAGES, halves, staged_tumours
+from renalis._util.errors import InputError, check_count, check_share
+from renalis._util.messages import tell
+
+
+def stage_labels(
+    adata: AnnData, label: str = STAGE_LABEL, *, key_added: str = "stage", copy: bool = False
+) -> AnnData | None:
+    """Read the stages of primary tumours, one per patient; other rows get NaN.
+
+    Returns
+    -------
+    A copy if `copy`. Writes ``obs[key_added + "_number"]`` (I to IV), ``obs[key_added + "_group"]``
+    (early or late) and ``uns[key_added]`` (``left_out``, ``params``).
+    """
+    staged = staged_tumours(adata, label)
+    tell(staged.describe())
+    stages = staged.labels.reindex(adata.obs_names)
+    adata = result_holder(adata, copy)
+    adata.obs[f"{key_added}_number"] = pd.Categorical(stages.where(stages.isin(STAGES)), STAGES)
+    adata.obs[f"{key_added}_group"] = pd.Categorical(halves(stages), list(HALVES))
+    adata.uns[key_added] = {"left_out": staged.left_out, "params": {"label": label}}
+    return adata if copy else None
+
+
+def split(
+    adata: AnnData,
+    label: str,
+    *,
+    validation_share: float = 0.2,
+    seed: int = 0,
+    key_added: str = "split",
+    copy: bool = False,
+) -> AnnData | None:
+    """Split patients 80:20, within each class of `label`. All of a patient's samples fall on one side.
+
+    Returns
+    -------
+    A copy if `copy`. Writes ``obs[key_added]`` (``train``, ``validation``, or ``unlabelled`` for patients
+    without a label) and ``uns[key_added]["params"]``.
+    """
+    check_share("validation_share", validation_share)
+    check_count("seed", seed, 0)
+    rows = labelled_rows(adata, label)
+    check_classes(rows, label, 1)
+    owner, strata = patient_strata(adata, rows.labels)
+    held = draw_share(strata, validation_share, np.random.default_rng(seed))[owner]
+    if min(rows.labels[held].nunique(), rows.labels[~held].nunique()) < 2:
+        raise InputError(
+            f"{label!r} has too few patients to split with two classes on each side; add patients."
+        )
+    patient = patients(adata)
+    side = dict(zip(patient[rows.labels.index], np.where(held, "validation", "train"), strict=True))
+    adata = result_holder(adata, copy)
+    sides = [side.get(name, "unlabelled") for name in patient]
+    adata.obs[key_added] = pd.Categorical(sides, ["train", "validation", "unlabelled"])
+    adata.uns[key_added] = {"params": {"label": label, "validation_share": validation_share, "seed": seed}}
+    return adata if copy else None

@@ -1,0 +1,127 @@
+"""Hierarchical clustering of samples with multiscale bootstrap support, natively or in pvclust."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from renalis._core import bootstrap, trees
+from renalis._core.multiscale import DEFAULT_SCALES, EDGE_COLUMNS
+from renalis._data.matrix import GeneMask, check_samples, result_holder, stored_result
+from renalis._r import pvclust
+from renalis._r.session import resolve_backend
+from renalis._util.errors import InputError, check_choice, check_count, check_share
+from renalis.tl._inputs import analysed_values, params
+
+MAX_SAMPLES = 5000
+
+
+def _joined(names: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(names)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def bootstrap_cluster(
+    adata: AnnData,
+    *,
+    linkage: str = "ward.D2",
+    metric: trees.Metric = "euclidean",
+    n_boot: int = 1000,
+    scales: Sequence[float] = DEFAULT_SCALES,
+    seed: int = 20,
+    backend: str = "python",
+    n_jobs: int = -1,
+    mask_var: GeneMask = None,
+    layer: str | None = None,
+    key_added: str = "bootstrap_cluster",
+    copy: bool = False,
+) -> AnnData | None:
+    """Cluster up to 5,000 samples and measure each cluster's support by resampling genes, as pvclust does.
+
+    Parameters
+    ----------
+    linkage
+        ``ward.D2``, ``ward.D``, ``single``, ``complete``, ``average``, ``mcquitty``, ``median`` or ``centroid``.
+    metric
+        ``euclidean``, ``correlation``, ``abscor``, ``uncentered``, ``manhattan``, ``maximum``, ``canberra``,
+        ``binary``, ``minkowski`` (power 2), or a function like scipy's ``pdist``.
+    n_boot, scales
+        Replicates at each size, and the sizes as shares of the number of genes.
+
+    Returns
+    -------
+    A copy if `copy`. Writes ``uns[key_added]``: ``edges`` (pvclust's columns in merge order, then ``left`` and
+    ``right`` as in R's ``merge``, ``height``, and ``members`` as a line of CSV), ``linkage`` (scipy's matrix),
+    ``samples``, ``counts`` (edges x scales), ``scales`` and ``params``.
+    """
+    linkage = "ward.D" if linkage == "ward" else linkage
+    check_choice("linkage", linkage, trees.LINKAGES)
+    if not callable(metric):
+        check_choice("metric", metric, trees.METRICS)
+    check_count("n_boot", n_boot)
+    check_count("seed", seed, 0)
+    shares = np.atleast_1d(np.asarray(scales, dtype=float))
+    if not (len(shares) and ((shares > 0) & (shares <= 10)).all()):
+        raise InputError(f"scales={scales!r} cannot be used; give numbers above 0 and at most 10.")
+    check_samples(adata)
+    if not 3 <= adata.n_obs <= MAX_SAMPLES:
+        raise InputError(f"There are {adata.n_obs} samples to cluster; give between 3 and {MAX_SAMPLES}.")
+    backend = resolve_backend(backend, "pvclust")
+    x, genes = analysed_values(adata, layer, mask_var)
+    if len(genes) < 2:
+        raise InputError("Resampling needs at least two genes; give more.")
+
+    cluster = pvclust.bootstrap_tree if backend == "r" else partial(bootstrap.bootstrap_tree, n_jobs=n_jobs)
+    result = cluster(x, metric=metric, linkage=linkage, n_boot=n_boot, scales=shares, seed=seed)
+    samples = list(adata.obs_names)
+    left, right = trees.to_r_merge(result.tree).T
+    members = [_joined(samples[leaf] for leaf in sorted(leaves)) for leaves in trees.members(result.tree)]
+    edges = dict(zip(EDGE_COLUMNS, result.edges.T, strict=True))
+    edges |= {"left": left, "right": right, "height": result.tree[:, 2], "members": members}
+    adata = result_holder(adata, copy)
+    adata.uns[key_added] = {
+        "edges": pd.DataFrame(edges, [str(merge) for merge in range(1, adata.n_obs)]),
+        "linkage": result.tree,
+        "samples": samples,
+        "counts": result.counts,
+        "scales": result.scales,
+        "params": params(
+            linkage=linkage, metric=metric, n_boot=n_boot, seed=seed, backend=backend, layer=layer
+        ),
+    }
+    return adata if copy else None
+
+
+def pick_clusters(
+    adata: AnnData,
+    *,
+    min_support: float = 0.95,
+    measure: str = "au",
+    tree_key: str = "bootstrap_cluster",
+    key_added: str = "supported_cluster",
+    copy: bool = False,
+) -> AnnData | None:
+    """Name the outermost clusters, short of the root, whose `measure` (au, bp or si) reaches `min_support`.
+
+    Returns
+    -------
+    A copy if `copy`. Writes ``obs[key_added]`` (the cluster's row in ``edges``, or NaN) and
+    ``uns[key_added]["params"]``.
+    """
+    check_share("min_support", min_support, zero=True, one=True)
+    check_choice("measure", measure, ("au", "bp", "si"))
+    result = stored_result(adata, tree_key, "tl.bootstrap_cluster")
+    edges, clusters = result["edges"], trees.members(result["linkage"])
+    picked = trees.outermost(result["linkage"], edges[measure].to_numpy() >= min_support)
+    edge_of = {result["samples"][leaf]: edges.index[merge] for merge in picked for leaf in clusters[merge]}
+    adata = result_holder(adata, copy)
+    adata.obs[key_added] = pd.Categorical(
+        [edge_of.get(name) for name in adata.obs_names], edges.index[picked]
+    )
+    adata.uns[key_added] = {"params": params(min_support=min_support, measure=measure, tree_key=tree_key)}
+    return adata if copy else None

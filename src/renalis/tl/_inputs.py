@@ -1,0 +1,39 @@
+"""What tools share: reading the values that they analyse, and storing results."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from renalis._data.matrix import GeneMask, check_unique, expression, masked_genes
+from renalis._data.units import stated_unit
+from renalis._util.messages import note
+
+
+def analysed_values(
+    adata: AnnData, layer: str | None, mask_var: GeneMask, samples: pd.Index | None = None
+) -> tuple[np.ndarray, pd.Index]:
+    """The values as they stand, and the genes that they belong to."""
+    if stated_unit(adata, layer) == "counts":
+        note("These values are raw counts and are used as they are; renalis.pp.log2 normalises them.")
+    check_unique(adata.var_names, "gene")
+    genes = masked_genes(adata, mask_var)
+    return expression(adata, layer, samples=samples, genes=None if mask_var is None else genes), genes
+
+
+def per_gene(adata: AnnData, genes: pd.Index, values: np.ndarray, otherwise: Any = np.nan) -> np.ndarray:
+    """Results for some genes, spread over all."""
+    spread = np.full((adata.n_vars, *values.shape[1:]), otherwise, dtype=values.dtype)
+    spread[adata.var_names.get_indexer(genes)] = values
+    return spread
+
+
+def params(**settings: Any) -> dict[str, Any]:
+    """Settings as h5ad can hold them and R can read them."""
+    plain = (str, bool, int, float, np.generic)
+    return {
+        name: value if isinstance(value, plain) else getattr(value, "__name__", None) or np.asarray(value)
+        for name, value in settings.items()
+        if value is not None
+    }

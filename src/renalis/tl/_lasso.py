@@ -1,0 +1,241 @@
+"""The cross-validated lasso, once or many times over, natively or in glmnet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from renalis._core import lasso
+from renalis._core.folds import deal_folds, draw_share
+from renalis._data.matrix import GeneMask, column, result_holder
+from renalis._data.samples import check_classes, labelled_rows, patient_strata
+from renalis._r import glmnet
+from renalis._r.session import resolve_backend
+from renalis._util.errors import InputError, check_choice, check_count, check_share
+from renalis._util.messages import hushed, progress, tell
+from renalis.tl._inputs import analysed_values, params, per_gene
+
+
+@dataclass(frozen=True)
+class _Design:
+    """Training rows sorted by id and genes by name, so that their order in the input changes nothing."""
+
+    x: np.ndarray
+    codes: np.ndarray
+    classes: list[str]
+    samples: pd.Index
+    genes: pd.Index
+    owner: np.ndarray
+    strata: np.ndarray
+
+    @classmethod
+    def of(cls, adata: AnnData, label: str, layer: str | None, mask_var: GeneMask, minimum: int) -> Self:
+        rows = labelled_rows(adata, label)
+        check_classes(rows, label, minimum)
+        tell(rows.describe())
+        x, genes = analysed_values(adata, layer, mask_var, rows.labels.index)
+        if np.count_nonzero(np.ptp(x, axis=0)) < 2:
+            raise InputError("The lasso needs at least two genes that vary; give it more.")
+        genes, order = genes.sort_values(return_indexer=True)
+        codes, classes = pd.factorize(rows.labels, sort=True)
+        return cls(
+            x[:, order], codes, list(classes), rows.labels.index, genes, *patient_strata(adata, rows.labels)
+        )
+
+    def draw_folds(self, patients: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+        """Folds for the rows of the marked patients."""
+        folds = np.zeros(len(patients), dtype=int)
+        folds[patients] = deal_folds(self.strata[patients], n_folds, rng)
+        return folds[self.owner[patients[self.owner]]]
+
+    def check_folds(self, codes: np.ndarray, folds: np.ndarray) -> None:
+        """Refuse folds that glmnet would."""
+        table = np.zeros((folds.max() + 1, len(self.classes)), dtype=int)
+        np.add.at(table, (folds, codes), 1)
+        training = (table.sum(axis=0) - table).min(axis=0)
+        if len(table) < 3 or training.min() < 2:
+            raise InputError(
+                f"There are {len(table)} folds, and one leaves {training.min()} samples of class "
+                f"{self.classes[training.argmin()]!r} to fit on; give at least 3 folds that each leave 2."
+            )
+
+
+def _check_settings(alpha: float, loss: str, rule: str, seed: int) -> None:
+    check_share("alpha", alpha, one=True)
+    check_choice("loss", loss, lasso.LOSSES)
+    check_choice("rule", rule, lasso.RULES)
+    check_count("seed", seed, 0)
+
+
+def cv_lasso(
+    adata: AnnData,
+    label: str,
+    *,
+    alpha: float = 1.0,
+    folds: int | str = 10,
+    lambdas: Sequence[float] | None = None,
+    loss: str = "deviance",
+    rule: str = "min",
+    seed: int = 0,
+    backend: str = "python",
+    n_jobs: int = -1,
+    mask_var: GeneMask = None,
+    layer: str | None = None,
+    key_added: str = "cv_lasso",
+    copy: bool = False,
+) -> AnnData | None:
+    """Fit a cross-validated lasso or elastic net to two or more classes, as ``cv.glmnet`` does.
+
+    Parameters
+    ----------
+    alpha
+        The lasso's share of the penalty; the rest is ridge.
+    folds
+        A number of stratified, patient-wise folds, or a column of `obs` that assigns them.
+    lambdas
+        Penalties to try instead of the automatic hundred.
+    loss
+        ``"deviance"`` or ``"class"`` (misclassification).
+    rule
+        Whether ``lambda.min`` (``"min"``) or ``lambda.1se`` (``"1se"``) decides the selected genes.
+
+    Returns
+    -------
+    A copy if `copy`. Writes ``var[key_added + "_selected"]``; ``varm[key_added + "_min"]`` and ``"_1se"``
+    (coefficients by class; with two classes, the log-odds of the second); and ``uns[key_added]``
+    (``path``, ``lambda_min``, ``lambda_1se``, ``intercepts``, ``classes``, ``params``).
+    """
+    _check_settings(alpha, loss, rule, seed)
+    grid = None if lambdas is None else np.unique(np.asarray(lambdas, dtype=float))[::-1].copy()
+    if grid is not None and not (len(grid) > 1 and np.isfinite(grid).all() and grid[-1] > 0):
+        raise InputError("lambdas must hold at least two different positive numbers.")
+    backend = resolve_backend(backend, "glmnet")
+    design = _Design.of(adata, label, layer, mask_var, 3)
+    if isinstance(folds, str):
+        assigned, _ = pd.factorize(column(adata.obs, folds, "obs")[design.samples], sort=True)
+        if assigned.min() < 0:
+            raise InputError(f"Some labelled samples have no fold in {folds!r}; give each one.")
+    else:
+        check_count("folds", folds, 3)
+        assigned = design.draw_folds(
+            np.ones(len(design.strata), dtype=bool), folds, np.random.default_rng(seed)
+        )
+    design.check_folds(design.codes, assigned)
+
+    fit = glmnet.cross_validate if backend == "r" else partial(lasso.cross_validate, n_jobs=n_jobs)
+    path, curve = fit(design.x, design.codes, assigned, alpha=alpha, loss=loss, lambdas=grid)
+    selected = path.coefficients.any(axis=1)
+    steps = {name: curve.best(name) for name in lasso.RULES}
+    modelled = [name.replace("/", "_") for name in design.classes[-path.intercepts.shape[1] :]]
+
+    adata = result_holder(adata, copy)
+    adata.var[f"{key_added}_selected"] = per_gene(adata, design.genes, selected[steps[rule]], False)
+    for name, step in steps.items():
+        coefficients = per_gene(adata, design.genes, path.coefficients[step].T, 0)
+        adata.varm[f"{key_added}_{name}"] = pd.DataFrame(coefficients, adata.var_names, modelled)
+    table = {
+        "lambda": path.lambdas,
+        "cvm": curve.error,
+        "cvsd": curve.standard_error,
+        "n_genes": selected.sum(axis=1),
+    }
+    adata.uns[key_added] = {
+        "path": pd.DataFrame(table),
+        **{f"lambda_{name}": float(path.lambdas[step]) for name, step in steps.items()},
+        "intercepts": pd.DataFrame(path.intercepts[list(steps.values())], list(steps), modelled),
+        "classes": design.classes,
+        "params": params(
+            label=label,
+            alpha=alpha,
+            folds=folds,
+            loss=loss,
+            rule=rule,
+            seed=seed,
+            backend=backend,
+            layer=layer,
+        ),
+    }
+    return adata if copy else None
+
+
+def stability_lasso(
+    adata: AnnData,
+    label: str,
+    *,
+    n_subsamples: int = 10,
+    n_fits: int = 100,
+    subsample_share: float = 0.8,
+    min_frequency: float = 0.2,
+    min_subsamples: int | None = None,
+    folds: int = 10,
+    alpha: float = 1.0,
+    loss: str = "deviance",
+    rule: str = "min",
+    full_paths: bool = False,
+    seed: int = 0,
+    backend: str = "python",
+    n_jobs: int = -1,
+    mask_var: GeneMask = None,
+    layer: str | None = None,
+    key_added: str = "lasso",
+    copy: bool = False,
+) -> AnnData | None:
+    """Keep the genes that the cross-validated lasso selects again and again.
+
+    Each of `n_subsamples` draws of patients is cross-validated `n_fits` times. Draws and folds depend on
+    `seed` alone, not on `backend` or `n_jobs`. For `alpha`, `loss` and `rule` see `cv_lasso`.
+
+    Parameters
+    ----------
+    min_frequency, min_subsamples
+        A gene stays if more than this share of fits select it in at least this many subsamples; by
+        default in 80% of them.
+    full_paths
+        Follow every fold to the smallest penalty, even once its error has risen for good.
+
+    Returns
+    -------
+    A copy if `copy`. Writes ``var[key_added + "_selected"]``, ``"_frequency"`` (share of all fits),
+    ``"_subsamples"`` (how many it passed in) and ``uns[key_added]["params"]``.
+    """
+    _check_settings(alpha, loss, rule, seed)
+    check_count("n_subsamples", n_subsamples)
+    check_count("n_fits", n_fits)
+    check_count("folds", folds, 3)
+    check_share("subsample_share", subsample_share, one=True)
+    check_share("min_frequency", min_frequency, zero=True)
+    min_subsamples = -(-4 * n_subsamples // 5) if min_subsamples is None else min_subsamples
+    check_count("min_subsamples", min_subsamples)
+    check_count("n_subsamples", n_subsamples, min_subsamples)
+    backend = resolve_backend(backend, "glmnet")
+    design = _Design.of(adata, label, layer, mask_var, 4)
+
+    native = partial(lasso.count_selections, full_paths=full_paths, n_jobs=n_jobs)
+    count = glmnet.count_selections if backend == "r" else native
+    frequency = np.empty((len(design.genes), n_subsamples))
+    for subsample in progress(range(n_subsamples), "Stability lasso"):
+        rng = np.random.default_rng([seed, subsample])
+        patients = draw_share(design.strata, subsample_share, rng)
+        x, codes = design.x[patients[design.owner]], design.codes[patients[design.owner]]
+        repeats = np.array([design.draw_folds(patients, folds, rng) for _ in range(n_fits)])
+        design.check_folds(codes, repeats[0])
+        with hushed():
+            frequency[:, subsample] = count(x, codes, repeats, alpha=alpha, loss=loss, rule=rule) / n_fits
+    passes = (frequency > min_frequency).sum(axis=1)
+    tell(f"The stability lasso keeps {(passes >= min_subsamples).sum()} of {len(passes)} genes.")
+
+    adata = result_holder(adata, copy)
+    adata.var[f"{key_added}_selected"] = per_gene(adata, design.genes, passes >= min_subsamples, False)
+    adata.var[f"{key_added}_frequency"] = per_gene(adata, design.genes, frequency.mean(axis=1), 0)
+    adata.var[f"{key_added}_subsamples"] = per_gene(adata, design.genes, passes, 0)
+    settings = params(
+        label=label, n_subsamples=n_subsamples, n_fits=n_fits, subsample_share=subsample_share,
+        min_frequency=min_frequency, min_subsamples=min_subsamples, folds=folds, alpha=alpha, loss=loss, rule=rule,
+        full_paths=full_paths, seed=seed, backend=backend, layer=layer,
+    )  # fmt: skip
+    adata.uns[key_added] = {"params": settings}
+    return adata if copy else None
