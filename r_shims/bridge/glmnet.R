@@ -1,11 +1,11 @@
 # glmnet on plain numbers. Classes and folds count from 0, and genes are known by position alone.
 
-fit_folds <- function(x, codes, folds, alpha, loss, lambdas, thresh) {
+fit_folds <- function(x, codes, folds, alpha, loss, lambdas, thresh, maxit) {
   glmnet::cv.glmnet(
     x, factor(codes),
     family = if (max(codes) == 1) "binomial" else "multinomial",
     foldid = as.integer(folds) + 1L, alpha = alpha, type.measure = loss, lambda = lambdas,
-    thresh = thresh, maxit = 1e8
+    thresh = thresh, maxit = maxit
   )
 }
 
@@ -15,8 +15,8 @@ coefficients_of <- function(fit) {
   array(unlist(lapply(by_class, as.vector)), c(dim(by_class[[1]]), length(by_class)))
 }
 
-cross_validate <- function(x, codes, folds, alpha, loss, lambdas, thresh) {
-  cv <- fit_folds(x, codes, folds, alpha, loss, lambdas, thresh)
+cross_validate <- function(x, codes, folds, alpha, loss, lambdas, thresh, maxit) {
+  cv <- fit_folds(x, codes, folds, alpha, loss, lambdas, thresh, maxit)
   kept <- match(cv$lambda, cv$glmnet.fit$lambda)
   list(
     lambdas = cv$lambda, error = cv$cvm, standard_error = cv$cvsd,
@@ -25,8 +25,8 @@ cross_validate <- function(x, codes, folds, alpha, loss, lambdas, thresh) {
   )
 }
 
-selected <- function(x, codes, folds, alpha, loss, rule, thresh) {
-  cv <- fit_folds(x, codes, folds, alpha, loss, NULL, thresh)
+selected <- function(x, codes, folds, alpha, loss, rule, thresh, maxit) {
+  cv <- fit_folds(x, codes, folds, alpha, loss, NULL, thresh, maxit)
   step <- match(cv[[paste0("lambda.", rule)]], cv$glmnet.fit$lambda)
   at_step <- coefficients_of(cv$glmnet.fit)[, step, , drop = FALSE]
   list(selected = as.numeric(rowSums(at_step != 0) > 0))

@@ -36,7 +36,8 @@ class _Design:
     def of(cls, adata: AnnData, label: str, layer: str | None, mask_var: GeneMask, minimum: int) -> Self:
         rows = labelled_rows(adata, label)
         check_classes(rows, label, minimum)
-        tell(rows.describe())
+        if rows.left_out:
+            tell(rows.describe())
         x, genes = analysed_values(adata, layer, mask_var, rows.labels.index)
         if np.count_nonzero(np.ptp(x, axis=0)) < 2:
             raise InputError("The lasso needs at least two genes that vary; give it more.")
