@@ -31,8 +31,16 @@ def cross_validate(project):
     calls = adata.uns["evaluate"]["predictions"]
     calls = calls.assign(stage=adata.obs["stage_number"][calls["sample"]].to_numpy()).astype(str)
     for half, right in calls[calls["prediction"] == calls["truth"]].groupby("truth"):
-        print(f"Sub-stage within {half}: balanced accuracy {balanced_accuracy_score(right['stage'], right['substage']):.3f}")
-    ridge = LogisticRegressionCV(Cs=np.logspace(-4, 0, 5), scoring="neg_log_loss", l1_ratios=[0], max_iter=1000, use_legacy_attributes=False)
+        print(
+            f"Sub-stage within {half}: balanced accuracy {balanced_accuracy_score(right['stage'], right['substage']):.3f}"
+        )
+    ridge = LogisticRegressionCV(
+        Cs=np.logspace(-4, 0, 5),
+        scoring="neg_log_loss",
+        l1_ratios=[0],
+        max_iter=1000,
+        use_legacy_attributes=False,
+    )
     rn.tl.evaluate(adata, make_pipeline(StandardScaler(), ridge), "stage_group")
     report(f"{project}, ridge on all genes", adata)
 
@@ -60,9 +68,13 @@ def zeros():
     adata = luad_320()
     rn.pp.log2(adata)
     rn.pp.filter_low_expression(adata)
-    dropped, kept = (rn.tl.stage_panel(adata, mask_var="expressed", drop_zeros=drop, copy=True).var for drop in (True, False))
+    dropped, kept = (
+        rn.tl.stage_panel(adata, mask_var="expressed", drop_zeros=drop, copy=True).var for drop in (True, False)
+    )
     for step in ("stage_genes", "stage_panel"):
-        print(f"{step}: {dropped[step].sum()} with zeros dropped, {kept[step].sum()} with zeros kept, {(dropped[step] & kept[step]).sum()} in both")
+        print(
+            f"{step}: {dropped[step].sum()} with zeros dropped, {kept[step].sum()} with zeros kept, {(dropped[step] & kept[step]).sum()} in both"
+        )
 
 
 if __name__ == "__main__":

@@ -43,7 +43,13 @@ def bootstrap():
         ours = seconds(lambda part=part: rn.tl.bootstrap_cluster(part), 5)
         theirs, shares = in_r("bootstrap", part.X)
         gap = np.abs(part.uns["bootstrap_cluster"]["counts"].mean(axis=1) / 1000 - shares).max()
-        row(f"Bootstrap, {samples} x {genes}", theirs, ours, theirs / ours, f"cluster frequencies within {gap:.3f}")
+        row(
+            f"Bootstrap, {samples} x {genes}",
+            theirs,
+            ours,
+            theirs / ours,
+            f"cluster frequencies within {gap:.3f}",
+        )
 
 
 def lasso(fits_in_r=30):
@@ -63,7 +69,13 @@ def lasso(fits_in_r=30):
         part.obs["fold"] = folds
         rn.tl.cv_lasso(part, "stage_group", folds="fold")
         same += np.isclose(part.uns["cv_lasso"]["lambda_min"], expected)
-    row(f"1,000 lasso fits, 166 x 1,624 (R scaled from {fits_in_r})", theirs, ours, theirs / ours, f"same lambda.min in {same} of {fits_in_r}")
+    row(
+        f"1,000 lasso fits, 166 x 1,624 (R scaled from {fits_in_r})",
+        theirs,
+        ours,
+        theirs / ours,
+        f"same lambda.min in {same} of {fits_in_r}",
+    )
     row("The same with full paths", theirs, uncut, theirs / uncut, f"{changed} genes change frequency")
 
 
@@ -76,13 +88,25 @@ def wilcoxon(genes_in_r=400):
     theirs, limits = in_r("intervals", adata.X[:, :genes_in_r], codes)
     theirs *= adata.n_vars / genes_in_r
     found = adata.varm["intervals"].to_numpy()[:genes_in_r].reshape(-1, 3, 2).swapaxes(0, 1).ravel()
-    row(f"Intervals, 6,687 genes x 3 groups (R scaled from {genes_in_r})", theirs, ours, theirs / ours, f"limits within {np.nanmax(np.abs(found - limits)):.1e}")
+    row(
+        f"Intervals, 6,687 genes x 3 groups (R scaled from {genes_in_r})",
+        theirs,
+        ours,
+        theirs / ours,
+        f"limits within {np.nanmax(np.abs(found - limits)):.1e}",
+    )
 
     ours = seconds(lambda: rn.tl.wilcoxon(whole, "stage_group"), 3)
     theirs, p = in_r("tests", whole.X[:, :genes_in_r], codes)
     theirs *= whole.n_vars / genes_in_r
     gap = np.abs(whole.var["wilcoxon_p"].iloc[:genes_in_r] - p).max()
-    row(f"Rank-sum tests, {whole.n_vars:,} genes (R scaled)", theirs, ours, theirs / ours, f"p within {gap:.0e}")
+    row(
+        f"Rank-sum tests, {whole.n_vars:,} genes (R scaled)",
+        theirs,
+        ours,
+        theirs / ours,
+        f"p within {gap:.0e}",
+    )
     theirs = seconds(lambda: mannwhitneyu(whole.X[codes == 0], whole.X[codes == 1]), 3)
     row("The same beside scipy", theirs, ours, theirs / ours, "")
 
@@ -99,8 +123,16 @@ def whole_recipe(folder):
 def recipe():
     with TemporaryDirectory() as scratch:
         for state in ("first run, compiling", "compiled"):
-            elapsed, memory, genes = process(sys.executable, __file__, "--whole-recipe", scratch, NUMBA_CACHE_DIR=scratch)
-            row(f"Whole recipe, 320 x 60,483, 52 dendrograms drawn ({state})", "", elapsed, "", f"{memory:.2f} GB; {genes}")
+            elapsed, memory, genes = process(
+                sys.executable, __file__, "--whole-recipe", scratch, NUMBA_CACHE_DIR=scratch
+            )
+            row(
+                f"Whole recipe, 320 x 60,483, 52 dendrograms drawn ({state})",
+                "",
+                elapsed,
+                "",
+                f"{memory:.2f} GB; {genes}",
+            )
 
 
 def commands():
@@ -110,7 +142,13 @@ def commands():
         for name, arguments in {
             "--help": ["--help"],
             "demo, first run": ["demo", "-o", demo],
-            "predict, 74 patients": ["predict", demo / "model.renalis", demo / "patients.h5ad", "-o", demo / "again.csv"],
+            "predict, 74 patients": [
+                "predict",
+                demo / "model.renalis",
+                demo / "patients.h5ad",
+                "-o",
+                demo / "again.csv",
+            ],
             "train stage, lusc 551 x 60,483": ["train", "stage", large, "-o", demo / "large"],
             "predict, lusc 551 x 60,483": ["predict", demo / "large", large, "-o", demo / "large.csv"],
         }.items():

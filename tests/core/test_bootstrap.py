@@ -15,12 +15,27 @@ def test_fit_from_r_counts_matches_r(answers):
 
 
 def test_sizes_round_as_in_r():
-    assert resample_sizes(90, np.array(DEFAULT_SCALES)).tolist() == [45, 54, 62, 72, 81, 90, 99, 108, 117, 125]
+    assert resample_sizes(90, np.array(DEFAULT_SCALES)).tolist() == [
+        45,
+        54,
+        62,
+        72,
+        81,
+        90,
+        99,
+        108,
+        117,
+        125,
+    ]
     assert resample_sizes(10, np.array([0.5])).tolist() == [10]
 
 
 @pytest.mark.parametrize("linkage", trees.LINKAGES)
-@given(seed=st.integers(0, 10**6), n=st.integers(3, 40), metric=st.sampled_from(["euclidean", "correlation", "manhattan"]))
+@given(
+    seed=st.integers(0, 10**6),
+    n=st.integers(3, 40),
+    metric=st.sampled_from(["euclidean", "correlation", "manhattan"]),
+)
 def test_replicate_trees_are_scipys(linkage, seed, n, metric):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(n, 25)) + rng.normal(size=(4, 25))[rng.integers(4, size=n)]
@@ -52,7 +67,9 @@ def test_nearly_identical_samples_keep_their_correlation_distances():
     x = rng.normal(1000, 5, 200) + rng.normal(0, 0.005, (6, 200))
     counts = draw_counts(200, 200, 1, rng)
     found = resampled_distances.resampled_distances(x, "correlation", squared=False)(counts)[0]
-    np.testing.assert_allclose(found, trees.distances(np.repeat(x, counts[0].astype(int), axis=1), "correlation"), rtol=1e-3)
+    np.testing.assert_allclose(
+        found, trees.distances(np.repeat(x, counts[0].astype(int), axis=1), "correlation"), rtol=1e-3
+    )
 
 
 def test_a_replicate_with_an_undefined_distance_is_skipped():

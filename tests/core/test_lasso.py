@@ -29,7 +29,9 @@ def test_every_model_on_the_path_is_optimal(seed, n, p, classes, alpha, shape):
         x = np.exp(3 * x)
     elif shape == "binary":
         x = np.vstack([np.ones(p), np.zeros(p), x[2:] > 0.5])
-    path, curve = lasso.cross_validate(x, codes, deal_folds(codes, 4, rng), alpha=alpha, loss="deviance", lambdas=None, n_jobs=1)
+    path, curve = lasso.cross_validate(
+        x, codes, deal_folds(codes, 4, rng), alpha=alpha, loss="deviance", lambdas=None, n_jobs=1
+    )
 
     assert len(path.lambdas) >= 5
     assert np.isfinite(curve.error).all()
@@ -58,7 +60,16 @@ def test_cutting_paths_short_changes_no_count_on_real_data(project, shuffled, mo
     depths, held_out = [], lasso._Problem.held_out
     monkeypatch.setattr(lasso._Problem, "held_out", lambda *args: depths.append(len(args[2])) or held_out(*args))
     cut, full = (
-        lasso.count_selections(adata.X.astype(float), codes, repeats, alpha=1, loss="deviance", rule="min", full_paths=full, n_jobs=-1)
+        lasso.count_selections(
+            adata.X.astype(float),
+            codes,
+            repeats,
+            alpha=1,
+            loss="deviance",
+            rule="min",
+            full_paths=full,
+            n_jobs=-1,
+        )
         for full in (False, True)
     )
     assert min(depths) < 80

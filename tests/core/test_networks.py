@@ -24,13 +24,19 @@ def plain_logits(layers, activation, x, masks):
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_a_stack_trains_each_network_as_autograd_and_torchs_adadelta_would(activation):
     rng = np.random.default_rng(0)
-    specs = [NetworkSpec((4, 3), activation, 1, 0.2, 0.5, 0.01, 0.1), NetworkSpec((4, 3), activation, 1, 0, 0, 0, 0)]
+    specs = [
+        NetworkSpec((4, 3), activation, 1, 0.2, 0.5, 0.01, 0.1),
+        NetworkSpec((4, 3), activation, 1, 0, 0, 0, 0),
+    ]
     start = _initial_layers(specs[0], 6, 2, 2, rng)
     stack = _Stack(specs, start, batch_size=1)
     alone = [[torch.tensor(layer[k], dtype=torch.float32, requires_grad=True) for layer in start] for k in range(2)]
     optimisers = [torch.optim.Adadelta(layers, rho=0.99, eps=1e-8) for layers in alone]
     for _ in range(30):
-        x, truth = torch.tensor(rng.normal(size=(2, 6, 8)), dtype=torch.float32), torch.tensor(rng.integers(2, size=(2, 8)))
+        x, truth = (
+            torch.tensor(rng.normal(size=(2, 6, 8)), dtype=torch.float32),
+            torch.tensor(rng.integers(2, size=(2, 8))),
+        )
         noise = [torch.tensor(rng.random((width, 8)), dtype=torch.float32) for width in (6, 4, 3)]
         stack.descend(stack.gradient(x, torch.eye(2)[truth].mT, noise, 2))
         for k, (spec, layers, optimiser) in enumerate(zip(specs, alone, optimisers, strict=True)):

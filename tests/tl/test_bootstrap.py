@@ -67,7 +67,9 @@ def test_names_stay_text_and_one_scale_gives_no_au(backend):
 
 def test_the_seed_decides_the_counts_and_neither_cores_nor_the_form_of_the_metric(logged):
     def counts(**options):
-        return rn.tl.bootstrap_cluster(logged[:10, :30], n_boot=600, copy=True, **options).uns["bootstrap_cluster"]["counts"]
+        return rn.tl.bootstrap_cluster(logged[:10, :30], n_boot=600, copy=True, **options).uns["bootstrap_cluster"][
+            "counts"
+        ]
 
     expected = counts(n_jobs=1)
     np.testing.assert_array_equal(counts(n_jobs=2), expected)

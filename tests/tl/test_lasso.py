@@ -14,7 +14,15 @@ CASES = [
 def assert_fit_matches(case, backend):
     obs = pd.DataFrame({"y": case["codes"], "fold": case["folds"]}).rename(str)
     adata = AnnData(np.array(case["x"], dtype=float), obs)
-    rn.tl.cv_lasso(adata, "y", alpha=case["alpha"], folds="fold", loss=case["loss"], lambdas=case["given"], backend=backend)
+    rn.tl.cv_lasso(
+        adata,
+        "y",
+        alpha=case["alpha"],
+        folds="fold",
+        loss=case["loss"],
+        lambdas=case["given"],
+        backend=backend,
+    )
     result = adata.uns["cv_lasso"]
     np.testing.assert_allclose(result["path"]["lambda"], case["lambda"], rtol=1e-8)
     np.testing.assert_allclose(result["path"]["cvm"], case["cvm"], atol=1e-4)
@@ -44,7 +52,14 @@ def test_both_backends_select_the_same_real_genes(label):
     adata = rn.datasets.kipan("TCGA-KIRP")[:, : 400 if label == "stage_group" else 40].copy()
     rn.pp.stage_labels(adata)
     for backend in ("python", "r"):
-        rn.tl.stability_lasso(adata, label, n_subsamples=2, n_fits=8 if label == "stage_group" else 1, backend=backend, key_added=backend)
+        rn.tl.stability_lasso(
+            adata,
+            label,
+            n_subsamples=2,
+            n_fits=8 if label == "stage_group" else 1,
+            backend=backend,
+            key_added=backend,
+        )
     assert adata.uns["r"]["params"]["backend"] == "r"
     assert adata.var["r_selected"].any()
     assert adata.var["r_selected"].equals(adata.var["python_selected"])

@@ -32,9 +32,7 @@ class ErrorCurve:
     def near_lowest(self, standard_errors: float = 1.0) -> np.ndarray:
         """Positions whose error is within some standard errors of the lowest."""
         lowest = np.argmin(self.error)
-        return np.flatnonzero(
-            self.error <= self.error[lowest] + standard_errors * self.standard_error[lowest]
-        )
+        return np.flatnonzero(self.error <= self.error[lowest] + standard_errors * self.standard_error[lowest])
 
 
 @dataclass(frozen=True)
@@ -66,11 +64,7 @@ class _Problem:
         self, fitted: np.ndarray, stop_below: float, tolerance: float, *, keep_models: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         classes, rows, genes = len(self.y), int(fitted.sum()), len(self.sd)
-        start = (
-            self._fractions[1e-2 if rows < genes else 1e-4]
-            if self.given_lambdas is None
-            else self.given_lambdas
-        )
+        start = self._fractions[1e-2 if rows < genes else 1e-4] if self.given_lambdas is None else self.given_lambdas
         room = classes * min(genes, rows) + 32
         while True:
             lambdas = start.copy()
@@ -143,9 +137,7 @@ def cross_validate(
     problem = _Problem(x, codes, alpha, lambdas)
     path = problem.path()
     held_rows = [folds == fold for fold in range(folds.max() + 1)]
-    predictors = thread_map(
-        lambda rows: problem.held_out(rows, path.lambdas), held_rows, n_jobs, "Lasso folds"
-    )
+    predictors = thread_map(lambda rows: problem.held_out(rows, path.lambdas), held_rows, n_jobs, "Lasso folds")
     return path, problem.curve(folds, predictors, loss)
 
 
@@ -172,9 +164,7 @@ def count_selections(
 
     def curve(folds: np.ndarray, depth: int) -> ErrorCurve:
         grid = path.lambdas[:depth]
-        result = problem.curve(
-            folds, [problem.held_out(folds == k, grid) for k in range(folds.max() + 1)], loss
-        )
+        result = problem.curve(folds, [problem.held_out(folds == k, grid) for k in range(folds.max() + 1)], loss)
         risen = result.near_lowest(0.25)[-1] < depth - 1 and result.best("min") < depth - _SAFETY_STEPS
         return result if risen or depth == length else curve(folds, length)
 

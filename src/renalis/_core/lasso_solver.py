@@ -134,9 +134,7 @@ def _drop(terms: Terms, count: int, leaving: int, recheck_at: np.ndarray) -> Non
 
 
 @helper
-def _respond(
-    eta: np.ndarray, y: np.ndarray, weight: np.ndarray, prob: np.ndarray, residual: np.ndarray
-) -> None:
+def _respond(eta: np.ndarray, y: np.ndarray, weight: np.ndarray, prob: np.ndarray, residual: np.ndarray) -> None:
     """Class probabilities and weighted residuals at the linear predictor `eta`."""
     classes, n = eta.shape
     if classes == 1:

@@ -66,9 +66,7 @@ class Network:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Everything but the activation, under plain names."""
-        return {"mean": self.mean, "sd": self.sd} | {
-            f"layer_{depth}": layer for depth, layer in enumerate(self.layers)
-        }
+        return {"mean": self.mean, "sd": self.sd} | {f"layer_{depth}": layer for depth, layer in enumerate(self.layers)}
 
     @classmethod
     def from_arrays(cls, activation: str, arrays: Mapping[str, np.ndarray]) -> Self:

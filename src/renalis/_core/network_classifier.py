@@ -65,9 +65,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         check_count("batch_size", batch_size)
         check_count("random_state", seed, 0)
         specs = [NetworkSpec(**settings)]
-        self.network_ = search_networks(
-            X, codes, None, specs, batch_size=batch_size, seed=seed, n_jobs=1
-        ).network
+        self.network_ = search_networks(X, codes, None, specs, batch_size=batch_size, seed=seed, n_jobs=1).network
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -20,9 +20,7 @@ def _initial_layers(
     spec: NetworkSpec, inputs: int, classes: int, stack: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
     layers = []
-    for depth, (fan_in, fan_out) in enumerate(
-        zip([inputs, *spec.hidden], [*spec.hidden, classes], strict=True)
-    ):
+    for depth, (fan_in, fan_out) in enumerate(zip([inputs, *spec.hidden], [*spec.hidden, classes], strict=True)):
         output = depth == len(spec.hidden)
         channels = 2 if spec.activation == "maxout" and not output else 1
         limit = np.sqrt(6 / (fan_in + fan_out)) * (4 if output else 1)
@@ -43,9 +41,7 @@ class _Stack:
         self.activation = specs[0].activation
         self.shapes = [layer.shape[1:] for layer in layers]
         self.rho, self.epsilon = _RHO**batch_size, _EPSILON * batch_size**1.5
-        self.weights = torch.tensor(
-            np.hstack([layer.reshape(len(specs), -1) for layer in layers]), dtype=torch.float32
-        )
+        self.weights = torch.tensor(np.hstack([layer.reshape(len(specs), -1) for layer in layers]), dtype=torch.float32)
         self.mean_square_gradient = torch.full_like(self.weights, self.epsilon)
         self.mean_square_step = torch.full_like(self.weights, self.epsilon)
         settings = [[1 - spec.input_dropout, 1 - spec.hidden_dropout, spec.l1, spec.l2] for spec in specs]
@@ -56,9 +52,7 @@ class _Stack:
         pieces = self.weights[:count].split([rows * columns for rows, columns in self.shapes], dim=1)
         return [piece.view(count, *shape) for piece, shape in zip(pieces, self.shapes, strict=True)]
 
-    def gradient(
-        self, x: torch.Tensor, y: torch.Tensor, noise: list[torch.Tensor], count: int
-    ) -> torch.Tensor:
+    def gradient(self, x: torch.Tensor, y: torch.Tensor, noise: list[torch.Tensor], count: int) -> torch.Tensor:
         """Of the mean cross-entropy. `x` and `y` hold a batch per set of rows; `noise` decides the dropout."""
         layers = self.layers(count)
         sets, _, rows = x.shape

@@ -77,9 +77,7 @@ def _angles(x: np.ndarray, metric: str) -> Callable[[np.ndarray], np.ndarray]:
     return measure
 
 
-def resampled_distances(
-    x: np.ndarray, metric: Metric, *, squared: bool
-) -> Callable[[np.ndarray], np.ndarray]:
+def resampled_distances(x: np.ndarray, metric: Metric, *, squared: bool) -> Callable[[np.ndarray], np.ndarray]:
     """A function from float32 counts (replicates of one size x genes) to condensed float32 distances."""
     if metric in ("euclidean", "minkowski"):
         squares = _PairSums(x / (np.ptp(x) or 1.0), _squared_gap)
@@ -99,9 +97,7 @@ def _plain_distances(x: np.ndarray, metric: Metric) -> Callable[[np.ndarray], np
             unshared = _PairSums(x != 0, np.logical_xor)
             return lambda counts: unshared(counts) / np.maximum(present(counts), 1)
         ratios = _PairSums(x, _canberra_term)
-        return lambda counts: (
-            ratios(counts) * counts[0].sum() / np.where((n := present(counts)) > 0, n, np.nan)
-        )
+        return lambda counts: ratios(counts) * counts[0].sum() / np.where((n := present(counts)) > 0, n, np.nan)
 
     def one_by_one(counts: np.ndarray) -> np.ndarray:
         times = (counts > 0 if metric == "maximum" else counts).astype(int)

@@ -40,9 +40,7 @@ def distances(x: np.ndarray, metric: Metric) -> np.ndarray:
         silent = (x == 0).astype(float)
         used = x.shape[1] - (silent @ silent.T)[np.triu_indices(len(x), 1)]
         return pdist(x, "canberra") * x.shape[1] / np.where(used > 0, used, np.nan)
-    return pdist(
-        x, {"uncentered": "cosine", "manhattan": "cityblock", "maximum": "chebyshev"}.get(metric, metric)
-    )
+    return pdist(x, {"uncentered": "cosine", "manhattan": "cityblock", "maximum": "chebyshev"}.get(metric, metric))
 
 
 def build_tree(x: np.ndarray, metric: Metric, linkage: str) -> np.ndarray:
@@ -85,9 +83,7 @@ def from_r_merge(merge: np.ndarray, heights: np.ndarray) -> np.ndarray:
 def nearest_leaf(tree: np.ndarray, leaf: int, distance: np.ndarray) -> int:
     """Of the leaves that join `leaf` at its first merge, the one with the least `distance`."""
     first_cluster = next(cluster for cluster in members(tree) if leaf in cluster)
-    return min(
-        (other for other in first_cluster if other != leaf), key=lambda other: (distance[other], other)
-    )
+    return min((other for other in first_cluster if other != leaf), key=lambda other: (distance[other], other))
 
 
 def outermost(tree: np.ndarray, supported: np.ndarray) -> list[int]:

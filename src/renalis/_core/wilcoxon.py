@@ -22,9 +22,7 @@ def _wins_and_ties(first: np.ndarray, second: np.ndarray, wins: np.ndarray, ties
     for gene in range(len(first)):
         i = j = 0
         while i < m or j < n:
-            value = (
-                first[gene, i] if j == n or (i < m and first[gene, i] < second[gene, j]) else second[gene, j]
-            )
+            value = first[gene, i] if j == n or (i < m and first[gene, i] < second[gene, j]) else second[gene, j]
             i_before, j_before = i, j
             while i < m and first[gene, i] == value:
                 i += 1

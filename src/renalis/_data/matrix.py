@@ -22,13 +22,9 @@ def check_unique(ids: pd.Index, what: str) -> None:
 def check_samples(adata: AnnData) -> None:
     """Refuse anything but an AnnData with samples that can be told apart."""
     if not isinstance(adata, AnnData):
-        raise InputError(
-            f"Expected an AnnData, not {type(adata).__name__}; renalis.io.read makes one from a file."
-        )
+        raise InputError(f"Expected an AnnData, not {type(adata).__name__}; renalis.io.read makes one from a file.")
     if 0 in adata.shape:
-        raise InputError(
-            f"The data have {adata.n_obs} samples and {adata.n_vars} genes; give at least one of each."
-        )
+        raise InputError(f"The data have {adata.n_obs} samples and {adata.n_vars} genes; give at least one of each.")
     check_unique(adata.obs_names, "sample")
 
 

@@ -63,8 +63,7 @@ def sample_kinds(adata: AnnData) -> pd.Series:
     """`PRIMARY`, `NORMAL` or `OTHER`, from ``obs["sample_type"]``, else the barcode."""
     codes = _barcode_parts(adata.obs_names.to_series())[3].dropna()
     kinds = {
-        name: PRIMARY if code in _PRIMARY_CODES else NORMAL if code[0] == "1" else OTHER
-        for name, code in codes.items()
+        name: PRIMARY if code in _PRIMARY_CODES else NORMAL if code[0] == "1" else OTHER for name, code in codes.items()
     }
     stated = as_text(adata.obs["sample_type"]).dropna() if "sample_type" in adata.obs else pd.Series()
     kinds |= {name: _kind_of(sample_type) for name, sample_type in stated.items()}
@@ -133,9 +132,7 @@ def labelled_rows(adata: AnnData, label: str) -> Labelled:
     return _leave_out(labels, {"without a label": labels.isna(), "further sample of a patient": further})
 
 
-def check_classes(
-    rows: Labelled, label: str, minimum: int, remedy: str = "add patients of that class"
-) -> None:
+def check_classes(rows: Labelled, label: str, minimum: int, remedy: str = "add patients of that class") -> None:
     """Refuse labels with fewer than two classes, or with a class too small to split."""
     sizes = rows.labels.value_counts()
     if len(sizes) < 2:

@@ -29,9 +29,7 @@ def check_same_unit(first: AnnData, second: AnnData, layer: str | None) -> None:
     """Refuse two sets of samples that state different units."""
     one, other = stated_unit(first, layer), stated_unit(second, layer)
     if one and other and one != other:
-        raise InputError(
-            f"One set of samples is in {one!r} and the other in {other!r}; give both in one unit."
-        )
+        raise InputError(f"One set of samples is in {one!r} and the other in {other!r}; give both in one unit.")
 
 
 def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> str:
@@ -51,9 +49,7 @@ def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> s
             f"The unit {unit!r} contradicts the data's own, {stated!r}; leave it out, or correct uns['unit']."
         )
     if layer is None and str(unit).startswith(LOG) and adata.uns.get("log1p", {"base": 2}).get("base") != 2:
-        raise InputError(
-            f"The unit {unit!r} contradicts uns['log1p'], a natural logarithm; use log1p(base=2)."
-        )
+        raise InputError(f"The unit {unit!r} contradicts uns['log1p'], a natural logarithm; use log1p(base=2).")
     _check_values(x, str(unit), adata.obs_names)
     return str(unit)
 
@@ -73,9 +69,7 @@ def _contradiction(values: np.ndarray, unit: str) -> str | None:
     base = unit.removeprefix(LOG)
     if unit != base:
         if top > _LARGEST_LOG:
-            return (
-                f"reaches {top:.4g}, too high for a logarithm; if the values are not logged, state {base!r}"
-            )
+            return f"reaches {top:.4g}, too high for a logarithm; if the values are not logged, state {base!r}"
         if base in ("cpm", "tpm") and (total := np.maximum(np.exp2(values) - 1, 0).sum()) > 1.5e6:
             return f"adds up to {total:.3g} once unlogged, not a million; state 'log2_counts' or whichever unit fits"
         return None

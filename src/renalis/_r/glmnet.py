@@ -37,8 +37,5 @@ def count_selections(
 ) -> np.ndarray:
     """Count per gene how many runs of `cv.glmnet`, one for each row of folds in `repeats`, select it."""
     settings = {"x": x, "codes": codes, "alpha": alpha, "loss": loss, "rule": rule, **_FOR_SELECTION}
-    runs = [
-        call("glmnet", "selected", folds=folds, **settings)["selected"]
-        for folds in progress(repeats, "glmnet")
-    ]
+    runs = [call("glmnet", "selected", folds=folds, **settings)["selected"] for folds in progress(repeats, "glmnet")]
     return np.sum(runs, axis=0)

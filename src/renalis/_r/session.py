@@ -11,9 +11,7 @@ from renalis._util.errors import BackendError, RError, check_choice
 from renalis._util.messages import note, tell
 
 BACKENDS = ("python", "r", "auto")
-RPY2_REMEDY = (
-    "install R, then run pip install 'rpy2==3.5.17' (R before 4.5) or pip install rpy2 (R 4.5 and later)"
-)
+RPY2_REMEDY = "install R, then run pip install 'rpy2==3.5.17' (R before 4.5) or pip install rpy2 (R 4.5 and later)"
 
 _IN_WHEEL = Path(__file__).parent / "bridge"
 _BRIDGE = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "r_shims" / "bridge"
@@ -31,9 +29,9 @@ def _start() -> tuple[Any, Any]:
     except Exception as error:  # a missing or mismatched R surfaces as one of many types
         cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
         raise BackendError(f"R does not start ({cause}); {RPY2_REMEDY}, or use backend='python'.") from error
-    return rinterface, rinterface.baseenv["source"](
-        str(_BRIDGE / "guarded.R"), local=rinterface.baseenv["new.env"]()
-    )[0]
+    return rinterface, rinterface.baseenv["source"](str(_BRIDGE / "guarded.R"), local=rinterface.baseenv["new.env"]())[
+        0
+    ]
 
 
 def _to_r(r: Any, value: Any) -> Any:
@@ -57,10 +55,7 @@ def call(script: str, function: str, **arguments: Any) -> dict[str, np.ndarray]:
         note(f"R warns in {script}: {warning}")
     if len(error):
         raise RError(f"R stopped in {script}: {error[0]}")
-    return {
-        name: np.array(list(r.baseenv["as.vector"](item)))
-        for name, item in zip(value.names, value, strict=True)
-    }
+    return {name: np.array(list(r.baseenv["as.vector"](item))) for name, item in zip(value.names, value, strict=True)}
 
 
 def versions(*packages: str) -> dict[str, str]:

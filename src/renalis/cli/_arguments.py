@@ -17,9 +17,7 @@ def _add_reading(command: ArgumentParser) -> None:
         "--unit", help="counts, normalized_counts, cpm, fpkm or tpm, any of them after log2_, or scaled; "
         "needed unless the file states it",
     )  # fmt: skip
-    command.add_argument(
-        "--patient-column", metavar="COLUMN", help="the column that names each sample's patient"
-    )
+    command.add_argument("--patient-column", metavar="COLUMN", help="the column that names each sample's patient")
 
 
 def _add_running(command: ArgumentParser) -> None:

@@ -55,10 +55,7 @@ def run(arguments: Namespace) -> None:
         model = models.StageClassifier(method="paper").fit(training)
 
         table = model.predict(new).assign(
-            group=new.obs["split"]
-            .astype(str)
-            .map({"validation": "held out", "unlabelled": "unstaged"})
-            .to_numpy(),
+            group=new.obs["split"].astype(str).map({"validation": "held out", "unlabelled": "unstaged"}).to_numpy(),
             true_half=new.obs["stage_group"].to_numpy(),
             true_stage=new.obs["stage_number"].to_numpy(),
             T_category=new.obs["ajcc_pathologic_t"].to_numpy(),
@@ -73,6 +70,4 @@ def run(arguments: Namespace) -> None:
         )  # fmt: skip
     for line in findings[:2]:
         tell(line)
-    tell(
-        f"Open {arguments.output / 'report.html'}. Beside it are predictions.csv, dendrograms/ and the model."
-    )
+    tell(f"Open {arguments.output / 'report.html'}. Beside it are predictions.csv, dendrograms/ and the model.")

@@ -20,19 +20,12 @@ def _installed(package: str, remedy: str) -> str:
 
 def run(arguments: Namespace) -> None:
     """Print a line per part. R is optional, so its absence is no failure."""
-    required = [
-        re.split(r"[^\w-]", line)[0] for line in metadata.requires("renalis") or [] if "extra" not in line
-    ]
+    required = [re.split(r"[^\w-]", line)[0] for line in metadata.requires("renalis") or [] if "extra" not in line]
     lines = {"Python": platform.python_version()}
-    lines |= {
-        package: _installed(package, f"run pip install {package}") for package in ["renalis", *required]
-    }
+    lines |= {package: _installed(package, f"run pip install {package}") for package in ["renalis", *required]}
     lines["rpy2"] = _installed("rpy2", f"only backend 'r' needs it; {RPY2_REMEDY}")
     try:
-        lines |= {
-            name: found or f"missing: {package_remedy(name)}"
-            for name, found in versions(*_R_PACKAGES).items()
-        }
+        lines |= {name: found or f"missing: {package_remedy(name)}" for name, found in versions(*_R_PACKAGES).items()}
     except RenalisError as error:
         lines["R"] = str(error)
         lines |= {name: f"not checked; once R works, {package_remedy(name)}" for name in _R_PACKAGES}

@@ -8,9 +8,8 @@ import anndata
 
 from renalis import io, models
 from renalis._core.network import TABLE_4
-from renalis._util.errors import InputError, listing
+from renalis._util.errors import InputError
 from renalis._util.files import check_writable
-from renalis._util.messages import note
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:

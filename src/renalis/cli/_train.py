@@ -11,6 +11,4 @@ def run(arguments: Namespace) -> None:
     check_outputs([arguments.output], arguments.inputs)
     model = new_model(arguments).fit(read_samples(arguments.inputs, arguments), arguments.label)
     model.save(arguments.output)
-    tell(
-        f"Wrote {arguments.output}, a model of {len(model.genes_)} genes. renalis evaluate measures how good it is."
-    )
+    tell(f"Wrote {arguments.output}, a model of {len(model.genes_)} genes. renalis evaluate measures how good it is.")

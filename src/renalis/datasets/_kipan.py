@@ -47,9 +47,7 @@ def kipan(project: str | None = None) -> anndata.AnnData:
             "survival_days": clinical["days_to_death"].where(dead, clinical["days_to_last_followup"]),
         }
     )
-    adata.obs = adata.obs.astype(
-        dict.fromkeys(adata.obs.columns.drop(["patient", "survival_days"]), "category")
-    )
+    adata.obs = adata.obs.astype(dict.fromkeys(adata.obs.columns.drop(["patient", "survival_days"]), "category"))
     adata.uns.update(unit="log2_normalized_counts", credit=CREDIT)
     if project is None:
         return adata

@@ -44,9 +44,7 @@ def simulate(
     check_count("n_planted", n_planted, 0)
     check_count("n_genes", n_genes, max(1, len(_PLANTED) * n_planted))
     if n_normals > n_tumours:
-        raise InputError(
-            f"n_normals={n_normals} exceeds n_tumours={n_tumours}; each normal needs a tumour's patient."
-        )
+        raise InputError(f"n_normals={n_normals} exceeds n_tumours={n_tumours}; each normal needs a tumour's patient.")
     rng = np.random.default_rng(seed)
     stage = rng.permutation(np.digitize((np.arange(n_tumours) + 0.5) / n_tumours, [0.42, 0.62, 0.85]))
     paired = np.flatnonzero(draw_share(stage, n_normals / n_tumours, rng))

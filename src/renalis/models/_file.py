@@ -22,13 +22,9 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-def write_model(
-    path: StrPath, kind: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
-) -> None:
+def write_model(path: StrPath, kind: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     """Write the file whole or not at all. The same model gives the same bytes."""
-    text = json.dumps(
-        {"format_version": FORMAT_VERSION, "kind": kind, **header}, default=np.generic.item, indent=1
-    )
+    text = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, **header}, default=np.generic.item, indent=1)
     with staged(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), text, zipfile.ZIP_DEFLATED)
         for name, array in arrays.items():

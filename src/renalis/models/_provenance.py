@@ -14,9 +14,7 @@ from renalis._util.version import __version__
 
 
 def _hashes(names: Iterable[str], salt: str) -> list[str]:
-    return [
-        hashlib.blake2b(name.encode(), key=bytes.fromhex(salt), digest_size=12).hexdigest() for name in names
-    ]
+    return [hashlib.blake2b(name.encode(), key=bytes.fromhex(salt), digest_size=12).hexdigest() for name in names]
 
 
 @dataclass(frozen=True)

@@ -101,10 +101,7 @@ class StageClassifier:
         provenance = Provenance.of(used, rows, label=label, unit=unit, backend=backend)
 
         pp.filter_low_expression(used)
-        lasso = {
-            name: getattr(self, name)
-            for name in ("n_subsamples", "n_fits", "min_frequency", "min_subsamples")
-        }
+        lasso = {name: getattr(self, name) for name in ("n_subsamples", "n_fits", "min_frequency", "min_subsamples")}
         running = {"seed": self.seed, "n_jobs": self.n_jobs}
         tl.stage_panel(
             used, label, mask_var="expressed", drop_zeros=self.drop_zeros, backend=backend, **lasso, **running
@@ -116,18 +113,14 @@ class StageClassifier:
         needed = found.select_dtypes(bool).any(axis=1).to_numpy()
         stages = staged_tumours(used, label).labels
         # Ordered by their values, so that a number does not betray a place in a sorted list of ids.
-        stages = stages.iloc[
-            np.argsort(expression(used, samples=stages.index, genes=genes[needed]).sum(axis=1))
-        ]
+        stages = stages.iloc[np.argsort(expression(used, samples=stages.index, genes=genes[needed]).sum(axis=1))]
         self.genes_ = found[needed].astype({"pattern": object}).fillna({"pattern": ""})
         self.gene_counts_ = {"given": adata.n_vars} | used.uns["stage_panel"]["counts"]
         self.search_ = used.uns["networks"]["table"]
         self.notes_ = used.uns["stage_panel"]["notes"] + used.uns["substage"]["notes"]
         self.provenance_, self.scale_ = provenance, scale
         self.network_ = Network.from_arrays(self.search_["activation"][0], used.uns["networks"]["weights"])
-        names = (
-            stages.index if self.store_sample_ids else [f"ref {number + 1}" for number in range(len(stages))]
-        )
+        names = stages.index if self.store_sample_ids else [f"ref {number + 1}" for number in range(len(stages))]
         self._set_reference(
             expression(used, samples=stages.index, genes=self._substage_genes), list(stages), list(names)
         )
@@ -166,9 +159,7 @@ class StageClassifier:
         """
         called = self._called(adata, unit, layer)
         if seen := self.provenance_.trained_on(adata).sum():
-            note(
-                f"{seen} samples have the ids of training patients; their calls will look better than new ones."
-            )
+            note(f"{seen} samples have the ids of training patients; their calls will look better than new ones.")
         tl.nearest_stage(called, self.reference_, "prediction", neighbour_share=self.neighbour_share)
         obs, shares = called.obs, called.obsm["substage"]
         chance = {"early": 1 - obs["p_late"], "late": obs["p_late"]}
@@ -219,9 +210,7 @@ class StageClassifier:
             "library_genes": None if library is None else list(library.index),
         }
         arrays = self.network_.to_arrays() | {"reference": self.reference_.X}
-        write_model(
-            path, self.kind, header, arrays | ({} if library is None else {"library": library.to_numpy()})
-        )
+        write_model(path, self.kind, header, arrays | ({} if library is None else {"library": library.to_numpy()}))
 
     @classmethod
     def restore(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:

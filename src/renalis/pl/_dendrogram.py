@@ -61,9 +61,7 @@ def dendrogram(adata: AnnData, *, key: str = "bootstrap_cluster", ax: Axes | Non
 
     beside = offset_copy(ax.transData, figure, 4, 0, units="points")
     for leaf, (text, colour, weight) in enumerate(_leaf_labels(adata, samples)):
-        ax.text(
-            0, place[leaf], literal(text), color=colour, weight=weight, size=8, va="center", transform=beside
-        )
+        ax.text(0, place[leaf], literal(text), color=colour, weight=weight, size=8, va="center", transform=beside)
     return ax
 
 

@@ -18,9 +18,7 @@ def _gene_rows(ax: Axes | None, genes: Sequence[str]) -> Axes:
     return ax
 
 
-def intervals(
-    adata: AnnData, genes: Sequence[str], *, key: str = "stage_genes", ax: Axes | None = None
-) -> Axes:
+def intervals(adata: AnnData, genes: Sequence[str], *, key: str = "stage_genes", ax: Axes | None = None) -> Axes:
     """Draw each group's interval for `genes`, from `tl.stage_genes` or `tl.wilcoxon_intervals`."""
     level = stored_result(adata, key, "tl.stage_genes")["params"]["level"]
     genes = list(genes)
@@ -31,9 +29,7 @@ def intervals(
     ax = _gene_rows(ax, genes)
     for group, shift in zip(colour, np.linspace(-0.22, 0.22, len(colour)), strict=True):
         ends = limits[f"{group}_lower"], limits[f"{group}_upper"]
-        ax.hlines(
-            np.arange(len(genes)) + shift, *ends, color=colour[group], linewidth=3, label=literal(group)
-        )
+        ax.hlines(np.arange(len(genes)) + shift, *ends, color=colour[group], linewidth=3, label=literal(group))
     ax.set_xlabel(f"{level:.0%} interval of log2 expression")
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

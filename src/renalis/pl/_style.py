@@ -30,9 +30,7 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     """A colour per class; stages keep theirs from plot to plot."""
     names = list(names)
     taken = {_FIXED[name] for name in names if name in _FIXED}
-    free = cycle(
-        [colour for colour in (BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE, "black") if colour not in taken]
-    )
+    free = cycle([colour for colour in (BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE, "black") if colour not in taken])
     return {name: _FIXED.get(name) or next(free) for name in names}
 
 

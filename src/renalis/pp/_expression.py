@@ -63,9 +63,7 @@ def log2(
     """
     unit = settle_unit(adata, unit, layer)
     if adata.isbacked and not copy and key_added is None:
-        raise InputError(
-            "This would overwrite the file behind a backed AnnData; pass copy=True or key_added=."
-        )
+        raise InputError("This would overwrite the file behind a backed AnnData; pass copy=True or key_added=.")
     scale, logged = Scale.learn(expression(adata, layer), unit, adata.var_names)
     adata = result_holder(adata, copy)
     if key_added is None:

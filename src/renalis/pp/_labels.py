@@ -55,9 +55,7 @@ def split(
     owner, strata = patient_strata(adata, rows.labels)
     held = draw_share(strata, validation_share, np.random.default_rng(seed))[owner]
     if min(rows.labels[held].nunique(), rows.labels[~held].nunique()) < 2:
-        raise InputError(
-            f"{label!r} has too few patients to split with two classes on each side; add patients."
-        )
+        raise InputError(f"{label!r} has too few patients to split with two classes on each side; add patients.")
     patient = patients(adata)
     side = dict(zip(patient[rows.labels.index], np.where(held, "validation", "train"), strict=True))
     adata = result_holder(adata, copy)

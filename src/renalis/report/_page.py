@@ -15,9 +15,7 @@ from matplotlib.figure import Figure
 from renalis._util.version import __version__
 
 
-def svg(
-    draw: Callable[[Axes], object], size: tuple[float, float], frame: tuple[float, ...] | None = None
-) -> bytes:
+def svg(draw: Callable[[Axes], object], size: tuple[float, float], frame: tuple[float, ...] | None = None) -> bytes:
     """Draw off screen. A fixed `frame` for the axes saves laying the figure out, which doubles the time."""
     figure = Figure(size, layout=None if frame else "constrained")
     draw(figure.add_axes(frame) if frame else figure.add_subplot())  # type: ignore[call-overload]
@@ -48,6 +46,4 @@ _TEMPLATES.filters["image"] = lambda image: f"data:image/svg+xml;base64,{base64.
 
 def write_page(path: Path, template: str, **content: Any) -> None:
     """Fill a template; all text in `content` is escaped."""
-    path.write_text(
-        _TEMPLATES.get_template(template).render(version=__version__, **content), encoding="utf-8"
-    )
+    path.write_text(_TEMPLATES.get_template(template).render(version=__version__, **content), encoding="utf-8")

@@ -3,10 +3,9 @@
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import result_holder
+from renalis._data.matrix import result_holder, stored_values
 from renalis._data.samples import PRIMARY, sample_kinds
 from renalis._data.stages import STAGE_LABEL, STAGES, halves, read_stages
-from renalis._data.matrix import stored_values
 from renalis._data.units import settle_unit
 from renalis._util.errors import InputError
 from renalis._util.messages import note
@@ -67,17 +66,13 @@ def stage_unstaged(
     subset = AnnData(stored_values(adata, layer)[unstaged], adata.obs[unstaged].copy(), adata.var[[]], uns)
     table = model.predict(subset)
     known = clinical_label in subset.obs
-    clinical = pd.Series(
-        read_stages(subset, clinical_label).to_numpy() if known else None, table.index, dtype=object
-    )
+    clinical = pd.Series(read_stages(subset, clinical_label).to_numpy() if known else None, table.index, dtype=object)
     agreement = {
         "compared": int(clinical.count()),
         "half": int((halves(clinical) == table["prediction"].astype(object)).sum()),
         "stage": int((clinical.isin(STAGES) & (clinical == table["substage"].astype(object))).sum()),
     }
-    notes = (
-        [] if agreement["compared"] else [note("No unstaged patient has a clinical stage to compare with.")]
-    )
+    notes = [] if agreement["compared"] else [note("No unstaged patient has a clinical stage to compare with.")]
     adata = result_holder(adata, copy)
     adata.uns[key_added] = {
         "predictions": table.assign(clinical_stage=clinical.astype("category")),

@@ -90,9 +90,7 @@ def bootstrap_cluster(
         "samples": samples,
         "counts": result.counts,
         "scales": result.scales,
-        "params": params(
-            linkage=linkage, metric=metric, n_boot=n_boot, seed=seed, backend=backend, layer=layer
-        ),
+        "params": params(linkage=linkage, metric=metric, n_boot=n_boot, seed=seed, backend=backend, layer=layer),
     }
     return adata if copy else None
 
@@ -120,8 +118,6 @@ def pick_clusters(
     picked = trees.outermost(result["linkage"], edges[measure].to_numpy() >= min_support)
     edge_of = {result["samples"][leaf]: edges.index[merge] for merge in picked for leaf in clusters[merge]}
     adata = result_holder(adata, copy)
-    adata.obs[key_added] = pd.Categorical(
-        [edge_of.get(name) for name in adata.obs_names], edges.index[picked]
-    )
+    adata.obs[key_added] = pd.Categorical([edge_of.get(name) for name in adata.obs_names], edges.index[picked])
     adata.uns[key_added] = {"params": params(min_support=min_support, measure=measure, tree_key=tree_key)}
     return adata if copy else None

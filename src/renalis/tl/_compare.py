@@ -43,9 +43,7 @@ def _rivals(seed: int) -> dict[str, tuple[Any, dict[str, Any]]]:
     }
 
 
-def _row(
-    by_fold: np.ndarray, truth: np.ndarray, late_score: np.ndarray, calls: np.ndarray
-) -> dict[str, float]:
+def _row(by_fold: np.ndarray, truth: np.ndarray, late_score: np.ndarray, calls: np.ndarray) -> dict[str, float]:
     measures = score(truth, calls, np.column_stack([-late_score, late_score]), list(HALVES))
     return {
         "training_accuracy": by_fold.mean(),
@@ -99,9 +97,7 @@ def compare_classifiers(
     rows = {"network": _row(search["accuracy_by_fold"], answers, late, np.where(late > 0.5, "late", "early"))}
     chosen = [best]
 
-    split = PredefinedSplit(
-        deal_folds(pd.Index(HALVES).get_indexer(half), folds, np.random.default_rng(seed))
-    )
+    split = PredefinedSplit(deal_folds(pd.Index(HALVES).get_indexer(half), folds, np.random.default_rng(seed)))
     for name, (estimator, space) in progress(_rivals(seed).items(), "Classifiers"):
         tuned = RandomizedSearchCV(
             Pipeline([("scale", StandardScaler()), ("model", estimator)]),
@@ -113,20 +109,14 @@ def compare_classifiers(
             random_state=seed,
             n_jobs=n_jobs,
         ).fit(x, half.to_numpy(dtype=str))
-        by_fold = np.array(
-            [tuned.cv_results_[f"split{k}_test_accuracy"][tuned.best_index_] for k in range(folds)]
-        )
+        by_fold = np.array([tuned.cv_results_[f"split{k}_test_accuracy"][tuned.best_index_] for k in range(folds)])
         late = tuned.decision_function(held) if name == "SVM" else tuned.predict_proba(held)[:, 1]
         rows[name] = _row(by_fold, answers, late, tuned.predict(held))
-        chosen.append(
-            {setting.removeprefix("model__"): value for setting, value in tuned.best_params_.items()}
-        )
+        chosen.append({setting.removeprefix("model__"): value for setting, value in tuned.best_params_.items()})
 
     table = pd.DataFrame.from_dict(rows, orient="index")
     table["settings"] = [
-        ", ".join(
-            f"{name}={value:{'.3g' if isinstance(value, float) else ''}}" for name, value in settings.items()
-        )
+        ", ".join(f"{name}={value:{'.3g' if isinstance(value, float) else ''}}" for name, value in settings.items())
         for settings in chosen
     ]
     adata = result_holder(adata, copy)

@@ -141,31 +141,21 @@ def evaluate(
         splits = {(1, 1): (np.ones(cohort.n_obs, dtype=bool), rows.labels)}
     tell(rows.describe())
 
-    jobs = (
-        delayed(_run_fold)(model, cohort, train, tested, truth, label) for train, truth in splits.values()
-    )
+    jobs = (delayed(_run_fold)(model, cohort, train, tested, truth, label) for train, truth in splits.values())
     try:
-        tables, notes = zip(
-            *progress(Parallel(n_jobs, return_as="generator")(jobs), "Folds", len(splits)), strict=True
-        )
+        tables, notes = zip(*progress(Parallel(n_jobs, return_as="generator")(jobs), "Folds", len(splits)), strict=True)
     except InputError as error:
         raise InputError(f"Fitting or scoring a fold failed. {error}") from error
-    predictions = pd.concat(tables, keys=list(splits), names=["repeat", "fold", None]).reset_index(
-        ["repeat", "fold"]
-    )
+    predictions = pd.concat(tables, keys=list(splits), names=["repeat", "fold", None]).reset_index(["repeat", "fold"])
     predictions = predictions.reset_index(drop=True)
     said = pd.Series([text for fold_notes in notes for text in fold_notes], dtype=object).value_counts()
     holder.uns[key_added] = {
         **_summarise(predictions, classes),
-        "predictions": predictions.astype(
-            dict.fromkeys(predictions.select_dtypes(exclude="number"), "category")
-        ),
+        "predictions": predictions.astype(dict.fromkeys(predictions.select_dtypes(exclude="number"), "category")),
         "class_sizes": rows.labels.value_counts().sort_index().rename_axis(None).to_frame("n_samples"),
         "left_out": rows.left_out,
         "notes": [note(f"In {count} of {len(splits)} folds: {text}") for text, count in said.items()],
-        "params": params(
-            model=description, label=label, seed=seed, external=external is not None, layer=layer
-        )
+        "params": params(model=description, label=label, seed=seed, external=external is not None, layer=layer)
         | ({"folds": folds, "repeats": repeats} if external is None else {}),
     }
     return holder if copy else None

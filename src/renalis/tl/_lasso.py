@@ -43,9 +43,7 @@ class _Design:
             raise InputError("The lasso needs at least two genes that vary; give it more.")
         genes, order = genes.sort_values(return_indexer=True)
         codes, classes = pd.factorize(rows.labels, sort=True)
-        return cls(
-            x[:, order], codes, list(classes), rows.labels.index, genes, *patient_strata(adata, rows.labels)
-        )
+        return cls(x[:, order], codes, list(classes), rows.labels.index, genes, *patient_strata(adata, rows.labels))
 
     def draw_folds(self, patients: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
         """Folds for the rows of the marked patients."""
@@ -122,9 +120,7 @@ def cv_lasso(
             raise InputError(f"Some labelled samples have no fold in {folds!r}; give each one.")
     else:
         check_count("folds", folds, 3)
-        assigned = design.draw_folds(
-            np.ones(len(design.strata), dtype=bool), folds, np.random.default_rng(seed)
-        )
+        assigned = design.draw_folds(np.ones(len(design.strata), dtype=bool), folds, np.random.default_rng(seed))
     design.check_folds(design.codes, assigned)
 
     fit = glmnet.cross_validate if backend == "r" else partial(lasso.cross_validate, n_jobs=n_jobs)

@@ -33,9 +33,7 @@ class _Half:
     n_neighbours: int
 
     @classmethod
-    def of(
-        cls, adata: AnnData, reference: AnnData, half: str, label: str, share: float, layer: str | None
-    ) -> Self:
+    def of(cls, adata: AnnData, reference: AnnData, half: str, label: str, share: float, layer: str | None) -> Self:
         check_share("neighbour_share", share, one=True)
         check_logged(reference, layer)
         check_same_unit(adata, reference, layer)

@@ -22,11 +22,7 @@ def candidate_specs(networks: int | NetworkSpec | Sequence[NetworkSpec], seed: i
     """The networks to try: so many random ones, or those given."""
     if isinstance(networks, NetworkSpec):
         return [networks]
-    if (
-        isinstance(networks, list | tuple)
-        and networks
-        and all(isinstance(spec, NetworkSpec) for spec in networks)
-    ):
+    if isinstance(networks, list | tuple) and networks and all(isinstance(spec, NetworkSpec) for spec in networks):
         return list(networks)
     check_count("networks", networks)
     return draw_specs(int(networks), np.random.default_rng(seed))  # type: ignore[arg-type]
@@ -69,24 +65,18 @@ def search_networks(
     assigned = deal_folds(codes, folds, np.random.default_rng(seed))
     # One network alone can afford h2o's step after every row.
     batch_size = 1 if len(specs) == 1 else network_search.SEARCH_BATCH_SIZE
-    search = network_search.search_networks(
-        x, codes, assigned, specs, batch_size=batch_size, seed=seed, n_jobs=n_jobs
-    )
+    search = network_search.search_networks(x, codes, assigned, specs, batch_size=batch_size, seed=seed, n_jobs=n_jobs)
 
     table = pd.DataFrame([asdict(spec) | {"hidden": "-".join(map(str, spec.hidden))} for spec in specs])
     table = table.assign(accuracy=search.accuracy.mean(axis=1), auroc=search.auroc.mean(axis=1))
     best = table.iloc[search.ranking[0]]
-    tell(
-        f"Best of {len(specs)} networks: {best['activation']}, hidden {best['hidden']}, {best['epochs']} epochs."
-    )
+    tell(f"Best of {len(specs)} networks: {best['activation']}, hidden {best['hidden']}, {best['epochs']} epochs.")
     adata = result_holder(adata, copy)
     adata.uns[key_added] = {
         "table": table.iloc[search.ranking].reset_index(drop=True),
         "accuracy_by_fold": search.accuracy[search.ranking[0]],
         "weights": search.network.to_arrays(),
         "genes": list(genes),
-        "params": params(
-            label=label, networks=len(specs), folds=folds, batch_size=batch_size, seed=seed, layer=layer
-        ),
+        "params": params(label=label, networks=len(specs), folds=folds, batch_size=batch_size, seed=seed, layer=layer),
     }
     return adata if copy else None

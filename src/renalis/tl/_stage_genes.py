@@ -36,9 +36,7 @@ def with_best_ranked(passed: np.ndarray, ranks: list[np.ndarray], step: str, not
         return passed
     chosen = np.zeros_like(passed)
     chosen[np.lexsort([*ranks[::-1], ~passed])[:MIN_GENES]] = True
-    notes.append(
-        note(f"Only {passed.sum()} genes passed {step}, so the {chosen.sum()} best-ranked are used.")
-    )
+    notes.append(note(f"Only {passed.sum()} genes passed {step}, so the {chosen.sum()} best-ranked are used."))
     return chosen
 
 
@@ -46,11 +44,7 @@ def _normals(adata: AnnData, notes: list[str]) -> pd.Index:
     names = reference_normals(adata)
     if len(names) >= MIN_NORMALS:
         return names
-    found = (
-        f"only {len(names)} normal samples, and {MIN_NORMALS} are needed"
-        if len(names)
-        else "no normal samples"
-    )
+    found = f"only {len(names)} normal samples, and {MIN_NORMALS} are needed" if len(names) else "no normal samples"
     notes.append(note(f"There are {found}, so genes are chosen by the early-late comparison alone."))
     return names[:0]
 
@@ -160,17 +154,11 @@ def substage_genes(
     x, genes = analysed_values(adata, layer, mask_var, stage.index)
     notes: list[str] = []
     chosen = {}
-    for (name, (lower, higher)), quantile in zip(
-        HALVES.items(), (early_quantile, late_quantile), strict=True
-    ):
+    for (name, (lower, higher)), quantile in zip(HALVES.items(), (early_quantile, late_quantile), strict=True):
         first, second = x[stage == lower], x[stage == higher]
         if not (len(first) and len(second)):
-            notes.append(
-                note(f"Stages {lower} and {higher} are not both present, so they cannot be told apart.")
-            )
-            chosen[name] = np.isin(
-                np.arange(len(genes)), np.argsort(-x[half == name].var(axis=0))[:MIN_GENES]
-            )
+            notes.append(note(f"Stages {lower} and {higher} are not both present, so they cannot be told apart."))
+            chosen[name] = np.isin(np.arange(len(genes)), np.argsort(-x[half == name].var(axis=0))[:MIN_GENES])
             continue
         p, _ = rank_sum_test(first, second)
         passed = p <= max_p
@@ -183,8 +171,6 @@ def substage_genes(
     adata = result_holder(adata, copy)
     for name, passed in chosen.items():
         adata.var[f"{key_added}_{name}"] = per_gene(adata, genes, passed, False)
-    settings = params(
-        label=label, max_p=max_p, early_quantile=early_quantile, late_quantile=late_quantile, layer=layer
-    )
+    settings = params(label=label, max_p=max_p, early_quantile=early_quantile, late_quantile=late_quantile, layer=layer)
     adata.uns[key_added] = {"notes": notes, "params": settings}
     return adata if copy else None

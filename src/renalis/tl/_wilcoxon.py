@@ -87,9 +87,7 @@ def wilcoxon_intervals(
     if rows.labels.empty:
         raise InputError(f"{label!r} has no usable label; fill it in or name another column.")
     x, genes = analysed_values(adata, layer, mask_var, rows.labels.index)
-    table = interval_table(
-        {name: x[rows.labels == name] for name in sorted(rows.labels.unique())}, level, drop_zeros
-    )
+    table = interval_table({name: x[rows.labels == name] for name in sorted(rows.labels.unique())}, level, drop_zeros)
     adata = result_holder(adata, copy)
     adata.varm[key_added] = table.set_axis(genes).reindex(adata.var_names)
     adata.uns[key_added] = {"params": params(label=label, level=level, drop_zeros=drop_zeros, layer=layer)}

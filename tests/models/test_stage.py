@@ -1,0 +1,220 @@
+import subprocess
+import sys
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+import renalis as rn
+
+LABEL = "ajcc_pathologic_stage"
+
+
+def same(first, second, tolerance=1e-9):
+    pd.testing.assert_frame_equal(first.reset_index(drop=True), second.reset_index(drop=True), atol=tolerance, rtol=0)
+
+
+def test_planted_stage_and_substage_are_found_in_simulated_data(model, held_out):
+    table = model.predict(held_out)
+    assert (table["prediction"] == held_out.obs["stage_group"].to_numpy()).mean() >= 0.9
+    assert (table["substage"] == held_out.obs["stage_number"].to_numpy()).mean() >= 0.8
+    assert (held_out.var["planted"][model.genes_.query("panel").index] == "stage").mean() >= 0.8
+    assert model.provenance_.left_out.keys() == {"normal tissue"}
+
+
+def test_columns_add_up_and_the_substage_lies_in_the_called_half(model, held_out):
+    table = model.predict(held_out)
+    assert table["sample"].tolist() == held_out.obs_names.tolist()
+    np.testing.assert_allclose(table["p_I"] + table["p_II"], table["p_early"])
+    np.testing.assert_allclose(table["p_III"] + table["p_IV"], table["p_late"])
+    np.testing.assert_allclose(table["p_early"] + table["p_late"], 1)
+    assert table["substage"].isin(["III", "IV"]).equals(table["prediction"] == "late")
+    assert (table["p_late"] > 0.5).equals(table["prediction"] == "late")
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 10**6), st.integers(1, 10))
+def test_other_samples_gene_order_extra_genes_and_depth_change_nothing(model, simulated_split, seed, n):
+    rng, held_out = np.random.default_rng(seed), simulated_split[1]
+    rows = rng.choice(held_out.n_obs, n, replace=False)
+    x = np.hstack([held_out.X[rows] * rng.integers(1, 5, (n, 1)), rng.integers(10**6, size=(n, 7))])
+    genes = pd.DataFrame(index=[*held_out.var_names, *(f"extra{k}" for k in range(7))])
+    altered = anndata.AnnData(x, held_out.obs.iloc[rows], genes)[:, rng.permutation(x.shape[1])]
+    same(model.predict(altered, unit="counts"), model.predict(held_out).iloc[rows])
+
+
+def forms_of(adata, path):
+    adata.write_h5ad(path / "dense.h5ad", convert_strings_to_categoricals=False)
+    thin = adata.copy()
+    thin.X = sparse.csc_matrix(thin.X)
+    thin.write_h5ad(path / "sparse.h5ad")
+    yield thin
+    yield adata[:, ::-1][::-1][::-1]
+    for name in ("dense", "sparse"):
+        backed = anndata.read_h5ad(path / f"{name}.h5ad", backed="r")
+        yield backed
+        yield backed[np.ones(adata.n_obs, dtype=bool)]
+        backed.file.close()
+
+
+def test_sparse_backed_and_views_train_and_predict_alike(quick, counts, tmp_path):
+    expected = quick(n_subsamples=1).fit(counts).predict(counts)
+    for form in forms_of(counts, tmp_path):
+        same(quick(n_subsamples=1).fit(form).predict(form), expected)
+
+
+def test_the_order_of_rows_and_the_cores_do_not_change_the_file(quick, counts, tmp_path):
+    untouched = counts.copy()
+    quick(networks=4, n_jobs=1).fit(counts).save(tmp_path / "one")
+    quick(networks=4, n_jobs=2).fit(counts[::-1, ::-1]).save(tmp_path / "two")
+    assert (tmp_path / "one").read_bytes() == (tmp_path / "two").read_bytes()
+    assert (counts.X == untouched.X).all()
+    assert counts.obs.equals(untouched.obs)
+    assert counts.var.equals(untouched.var)
+
+
+def test_a_table_of_the_models_genes_alone_is_enough_in_its_own_unit(model, held_out):
+    expected = model.predict(held_out)
+    panel = rn.pp.log2(held_out, copy=True)[:, model.genes_.index].copy()
+    same(model.predict(panel), expected)
+    same(model.predict(anndata.AnnData(2 ** panel.to_df() - 1), unit="cpm"), expected)
+    with pytest.raises(rn.InputError, match="give all genes"):
+        model.predict(held_out[:, model.genes_.index])
+
+
+def test_real_values_logged_without_an_offset_give_the_same_calls_unlogged(quick):
+    adata = rn.datasets.kipan("TCGA-KIRP")
+    model = quick().fit(adata[:200])
+    unlogged = anndata.AnnData(2 ** adata[200:].to_df().astype(float))
+    same(model.predict(unlogged, unit="normalized_counts"), model.predict(adata[200:]))
+    assert "no normal samples" in model.notes_[0]
+
+
+def test_an_empty_library_gets_no_call(model, held_out):
+    held_out.X[3] = 0
+    table = model.predict(held_out)
+    assert table["status"].tolist() == ["low_coverage" if row == 3 else "ok" for row in range(len(table))]
+    assert table.iloc[3].drop(["sample", "status"]).isna().all()
+    assert list(model.dendrograms(held_out[2:4], n_boot=10)) == [held_out.obs_names[2]]
+
+
+def test_the_dendrogram_shows_the_patient_that_gave_the_substage(model, held_out):
+    table = model.predict(held_out).set_index("sample")
+    for sample, tree in model.dendrograms(held_out, n_boot=20).items():
+        assert tree.n_obs == 1 + int(0.2 * model.provenance_.class_sizes[table.loc[sample, "prediction"]])
+        nearest = tree.obs.query("role == 'nearest'")
+        assert nearest["stage"].item() == table.loc[sample, "substage"]
+        edges = tree.uns["bootstrap_cluster"]["edges"]
+        assert nearest.index[0] in edges["members"][edges["members"].str.contains(sample)].iloc[0].split(",")
+        np.testing.assert_allclose(tree.obs["correlation"], np.corrcoef(tree.X)[-1])
+
+
+def test_early_and_late_labels_alone_train_without_a_substage(quick, logged):
+    model = quick().fit(logged, "stage_group")
+    table = model.predict(logged[:4])
+    assert table["prediction"].notna().all()
+    assert table[["substage", "p_I", "p_IV"]].isna().all(axis=None)
+    assert len(model.dendrograms(logged[:1], n_boot=10)) == 1
+
+
+def test_an_absent_stage_is_never_called(quick, counts):
+    model = quick().fit(counts[counts.obs[LABEL] != "Stage II"])
+    table = model.predict(counts)
+    assert (table["p_II"] == 0).all()
+    assert "II" not in set(table["substage"])
+
+
+def test_a_tiny_cohort_without_signal_falls_back_and_says_so(quick):
+    model = quick().fit(rn.datasets.simulate(14, 0, 60, effect=0))
+    assert model.genes_["panel"].sum() == 5
+    assert any("best-ranked" in note for note in model.notes_)
+
+
+def test_prediction_loads_neither_torch_nor_numba_nor_r(model, held_out, tmp_path):
+    model.save(tmp_path / "model")
+    held_out.write_h5ad(tmp_path / "new.h5ad")
+    program = (
+        "import sys, renalis as rn; heavy = {'torch', 'scanpy', 'numba', 'rpy2', 'sklearn', 'matplotlib'};"
+        "print(sorted((heavy | {'pandas'}) & set(sys.modules)));"
+        "rn.models.load('model').predict(rn.io.read('new.h5ad')); print(sorted(heavy & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split() == [
+        "[]",
+        "[]",
+    ]
+
+
+def spoil(adata, fault):
+    adata.X = adata.X.astype(float)
+    stages = adata.obs[LABEL]
+    if fault in ("nan", "inf"):
+        adata.X[2, 3] = float(fault)
+    elif fault == "one class":
+        adata.obs[LABEL] = "Stage I"
+    elif fault == "small class":
+        adata.obs[LABEL] = ["Stage IV"] * 3 + ["Stage I"] * (len(stages) - 3)
+    elif fault == "not stages":
+        adata.obs[LABEL] = stages.replace("Stage II", "T2b")
+    elif fault == "no label":
+        del adata.obs[LABEL]
+    elif fault == "repeated sample":
+        adata.obs.index = [adata.obs_names[1], *adata.obs_names[1:]]
+    elif fault == "repeated gene":
+        adata.var.index = [adata.var_names[1], *adata.var_names[1:]]
+    elif fault == "no unit":
+        del adata.uns["unit"]
+    elif fault == "wrong unit":
+        adata.uns["unit"] = "log2_fpkm"
+    return adata
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("nan", "sample 'P0003-T' at gene 'gene00004'; fill"),
+        ("inf", "infinite"),
+        ("one class", "only one class"),
+        ("small class", "'late' .* has 3 patients.*at least 5"),
+        ("not stages", "'T2b'"),
+        ("no label", "no column"),
+        ("repeated sample", "sample ids are repeated: 'P0002-T'"),
+        ("repeated gene", "gene ids are repeated: 'gene00002'"),
+        ("no unit", "--unit"),
+        ("wrong unit", "contradict.*state 'fpkm'"),
+    ],
+)
+def test_bad_training_data_are_named_and_leave_a_fitted_model_whole(model, held_out, counts, fault, message):
+    before = model.predict(held_out)
+    with pytest.raises(rn.InputError, match=message):
+        model.fit(spoil(counts, fault))
+    same(model.predict(held_out), before)
+
+
+def test_missing_panel_genes_are_named(model, held_out):
+    gene = model.genes_.query("panel").index[0]
+    with pytest.raises(rn.InputError, match=f"missing: '{gene}'"):
+        model.predict(held_out[:, held_out.var_names != gene])
+
+
+def test_an_untrained_model_says_so(held_out):
+    with pytest.raises(rn.InputError, match="call fit"):
+        rn.models.StageClassifier().predict(held_out)
+
+
+@pytest.mark.r
+def test_the_r_backend_gives_the_same_model_and_keeps_torch_out_of_rs_process():
+    program = """
+import sys, renalis as rn
+adata = rn.datasets.simulate(60, 10, 300, effect=0.6)
+models = [rn.models.StageClassifier(backend=name, networks=2, n_subsamples=2, n_fits=2).fit(adata) for name in ("auto", "python")]
+print(models[0].provenance_.backend, models[0].predict(adata).equals(models[1].predict(adata)), "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [
+        "r",
+        "True",
+        "False",
+    ]

@@ -1,0 +1,88 @@
+import inspect
+
+import anndata
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+import scanpy as sc
+
+import renalis as rn
+
+TOOLS = [getattr(module, name) for module in (rn.pp, rn.tl) for name in module.__all__ if name != "stage_neighbours"]
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_tools_have_scanpys_shape(tool):
+    parameters = inspect.signature(tool).parameters
+    assert next(iter(parameters)) == "adata"
+    assert sum(parameter.kind == parameter.POSITIONAL_OR_KEYWORD for parameter in parameters.values()) <= 3
+    assert {"key_added", "copy"} <= set(parameters)
+
+
+@pytest.fixture(scope="module")
+def analysed(model, quick):
+    adata = rn.datasets.simulate(150, 30, 600, seed=1)
+    adata.obs.loc[adata.obs_names[:3], "ajcc_pathologic_stage"] = None
+    for tool, arguments, options in [
+        (rn.pp.filter_low_expression, [], {}),
+        (rn.pp.log2, [], {}),
+        (rn.pp.stage_labels, [], {}),
+        (rn.pp.split, ["stage_group"], {}),
+        (rn.tl.mds, [], {}),
+        (rn.tl.wilcoxon, ["sample_type"], {}),
+        (rn.tl.wilcoxon_intervals, ["stage_number"], {}),
+        (rn.tl.cv_lasso, ["stage_number"], {"folds": 3}),
+        (rn.tl.stage_panel, [], {"n_subsamples": 2, "n_fits": 2}),
+        (rn.tl.panel_overlap, [], {"n_splits": 2}),
+        (rn.tl.search_networks, [], {"networks": 2}),
+        (rn.tl.substage_genes, [], {}),
+        (rn.tl.bootstrap_cluster, [], {"n_boot": 10, "mask_var": "stage_panel"}),
+        (rn.tl.pick_clusters, [], {}),
+        (rn.tl.annotate, [model], {}),
+        (rn.tl.stage_unstaged, [model], {}),
+        (rn.tl.evaluate, [quick(), "ajcc_pathologic_stage"], {"folds": 2, "repeats": 1}),
+    ]:
+        before = repr(adata), adata.X.sum()
+        result = tool(adata, *arguments, **options, copy=True)
+        assert (repr(adata), adata.X.sum()) == before
+        adata = result
+    return adata
+
+
+def assert_same(found, expected):
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        for key in expected:
+            assert_same(found[key], expected[key])
+    elif isinstance(expected, pd.DataFrame):
+        pd.testing.assert_frame_equal(found, expected, check_index_type=False)
+    else:
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_every_result_survives_h5ad(analysed, tmp_path):
+    analysed.write_h5ad(tmp_path / "all.h5ad")
+    back = anndata.read_h5ad(tmp_path / "all.h5ad")
+    for slot in ("uns", "obsm", "varm"):
+        assert_same(dict(getattr(back, slot)), dict(getattr(analysed, slot)))
+    assert_same(back.var, analysed.var)
+
+
+@pytest.mark.parametrize("name", rn.pl.__all__)
+def test_plots_draw_on_the_axes_given(analysed, name):
+    figure, ax = plt.subplots()
+    arguments = {"intervals": [analysed.var_names[analysed.var["stage_panel"]]], "mds": ["stage_group"]}.get(name, [])
+    assert getattr(rn.pl, name)(analysed, *arguments, ax=ax) is ax
+    figure.canvas.draw()
+    assert ax.has_data()
+    plt.close(figure)
+    with pytest.raises(rn.InputError, match=r"run renalis\.tl"):
+        getattr(rn.pl, name)(anndata.AnnData(np.ones((2, 2))), *arguments)
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")  # from within scanpy
+def test_scanpy_plots_the_calls(analysed):
+    ax = sc.pl.embedding(analysed.copy(), "mds", color="renalis_prediction", show=False)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["early", "late"]
+    plt.close("all")
