@@ -30,7 +30,7 @@ def why_no_r():
     from renalis._r.session import resolve_backend
 
     try:
-        for package in ("glmnet", "pvclust", "jsonlite"):
+        for package in ("glmnet", "pvclust", "jsonlite", "TCGAbiolinks"):
             resolve_backend("r", package)
     except rn.BackendError as error:
         return str(error)
@@ -45,6 +45,14 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("r") and (reason := why_no_r()):
         unavailable(reason)
+
+
+@pytest.fixture(autouse=True)
+def own_cache_and_server(tmp_path_factory, monkeypatch):
+    """No test touches the user's cache, or reaches past this machine by default."""
+    monkeypatch.setenv("RENALIS_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("RENALIS_GDC_URL", "no-server-was-started")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
 @pytest.fixture(scope="session")

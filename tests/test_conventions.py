@@ -26,6 +26,8 @@ def analysed(model, quick):
     adata.obs.loc[adata.obs_names[:3], "ajcc_pathologic_stage"] = None
     for tool, arguments, options in [
         (rn.pp.filter_low_expression, [], {}),
+        (rn.pp.identify_genes, [], {}),
+        (rn.pp.convert_unit, ["cpm"], {"key_added": "per_million"}),
         (rn.pp.log2, [], {}),
         (rn.pp.stage_labels, [], {}),
         (rn.pp.split, ["stage_group"], {}),

@@ -1,9 +1,10 @@
 from . import datasets, io, models, pl, pp, report, tl
-from ._util.errors import BackendError, InputError, RenalisError, RError
+from ._util.errors import BackendError, DownloadError, InputError, RenalisError, RError
 from ._util.version import __version__
 
 __all__ = [
     "BackendError",
+    "DownloadError",
     "InputError",
     "RError",
     "RenalisError",

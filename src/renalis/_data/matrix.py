@@ -67,13 +67,18 @@ def expression(
     return x
 
 
-def _gene_positions(available: pd.Index, genes: pd.Index) -> np.ndarray:
-    missing = genes[~genes.isin(available)]
+def check_present(needed: pd.Index, found: pd.Index, available: pd.Index) -> None:
+    """Refuse data that lack a gene; a missing gene is never taken as zero."""
+    missing = needed[~needed.isin(found)]
     if len(missing):
         raise InputError(
-            f"{len(missing)} of the {len(genes)} genes needed are missing: {listing(missing)}. Add them under "
-            f"these ids; the data's ids look like {listing(available[:2])}."
+            f"{len(missing)} of the {len(needed)} genes needed are missing: {listing(missing)}. Give data that "
+            f"hold them; these data's ids look like {listing(available[:2])}."
         )
+
+
+def _gene_positions(available: pd.Index, genes: pd.Index) -> np.ndarray:
+    check_present(genes, genes[genes.isin(available)], available)
     positions = np.flatnonzero(available.isin(genes))
     check_unique(available[positions], "gene")
     return positions[available[positions].get_indexer(genes)]

@@ -10,19 +10,24 @@ from renalis._data.matrix import check_samples, column
 from renalis._util.errors import InputError, listing
 
 PRIMARY, NORMAL, OTHER = "primary", "normal", "other"
-BARCODE = r"^(TCGA)[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{4})(?:[-._](\d\d)|$)"
+BARCODE = r"^(TCGA|TARGET)[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{6}|[A-Z0-9]{4})(?:[-._](\d\d)?|$)"
 
-_NULLS = {
+NULLS = {
     "", "-", "--", "'--", ".", "?", "<na>", "n/a", "na", "nan", "null", "unknown", "not reported", "not available",
     "not applicable", "not evaluated", "not allowed to collect", "discrepancy",
 }  # fmt: skip
-_PRIMARY_CODES = ("01", "03", "09")
+_ALIQUOT = r"^(TCGA-\w{2}-\w{4}-\d\d[A-Z]-\d\d([A-Z])-(\w{4}).*)"
+_SAMPLE_TYPES = {
+    "01": "Primary Tumor", "02": "Recurrent Tumor", "03": "Primary Blood Derived Cancer - Peripheral Blood",
+    "05": "Additional - New Primary", "06": "Metastatic", "07": "Additional Metastatic",
+    "09": "Primary Blood Derived Cancer - Bone Marrow", "10": "Blood Derived Normal", "11": "Solid Tissue Normal",
+}  # fmt: skip
 
 
 def as_text(values: pd.Series) -> pd.Series:
     """Values as trimmed text, with every spelling of "no value" as NaN."""
     text = values.astype(object).map(lambda value: str(value).strip(), na_action="ignore").astype(object)
-    return text.where(~text.fillna("").astype(str).str.lower().str.strip("[]").isin(_NULLS))
+    return text.where(~text.fillna("").astype(str).str.lower().str.strip("[]").isin(NULLS))
 
 
 def _barcode_parts(ids: pd.Series) -> pd.DataFrame:
@@ -30,7 +35,7 @@ def _barcode_parts(ids: pd.Series) -> pd.DataFrame:
 
 
 def patient_of(ids: pd.Series) -> pd.Series:
-    """The patient of a TCGA barcode, however it is punctuated; any other id stands for itself."""
+    """The patient of a TCGA or TARGET barcode, however it is punctuated; any other id stands for itself."""
     parts = _barcode_parts(ids).fillna("")
     return ids.astype(object).where(parts[0] == "", parts[0] + "-" + parts[1] + "-" + parts[2])
 
@@ -44,7 +49,8 @@ def patients(adata: AnnData) -> pd.Series:
     return patient_of(ids)
 
 
-def _kind_of(sample_type: str) -> str:
+def kind_of(sample_type: str) -> str:
+    """`PRIMARY`, `NORMAL` or `OTHER`."""
     words = sample_type.lower().replace("_", " ")
     if "normal" in words.replace("abnormal", "") or words in (
         "nt",
@@ -59,22 +65,44 @@ def _kind_of(sample_type: str) -> str:
     return PRIMARY if primary else OTHER
 
 
+def barcode_sample_types(ids: pd.Series) -> pd.Series:
+    """The GDC's sample type for the barcodes among `ids` that are long enough to have one."""
+    codes = _barcode_parts(ids)[3].dropna()
+    return codes.map(lambda code: _SAMPLE_TYPES.get(code, f"{'Normal' if code[0] == '1' else 'Other'} (code {code})"))
+
+
 def sample_kinds(adata: AnnData) -> pd.Series:
     """`PRIMARY`, `NORMAL` or `OTHER`, from ``obs["sample_type"]``, else the barcode."""
-    codes = _barcode_parts(adata.obs_names.to_series())[3].dropna()
-    kinds = {
-        name: PRIMARY if code in _PRIMARY_CODES else NORMAL if code[0] == "1" else OTHER for name, code in codes.items()
-    }
+    coded = barcode_sample_types(adata.obs_names.to_series())
     stated = as_text(adata.obs["sample_type"]).dropna() if "sample_type" in adata.obs else pd.Series()
-    kinds |= {name: _kind_of(sample_type) for name, sample_type in stated.items()}
+    kinds = {name: kind_of(sample_type) for name, sample_type in (*coded.items(), *stated.items())}
     # Where types are stated, a blank one is unknown. Where none is, every row is a tumour.
     unstated = OTHER if len(stated) else PRIMARY
     return pd.Series([kinds.get(name, unstated) for name in adata.obs_names], adata.obs_names)
 
 
+def _preference(adata: AnnData) -> pd.Index:
+    """Sample ids, best first: frozen before FFPE, then Broad Firehose's rule for aliquots, then sort order."""
+    ids = adata.obs_names.to_series()
+    aliquot = ids.str.upper().str.replace(r"[._]", "-", regex=True).str.extract(_ALIQUOT).astype(object)
+    method = adata.obs.get("preservation_method", pd.Series("", adata.obs_names))
+    ranks = {
+        "ffpe": method.astype(str).str.upper() == "FFPE",
+        "analyte": aliquot[1].map({"H": 0, "R": 1, "T": 2}).astype(float),
+        "plate": aliquot[2],
+        "barcode": aliquot[0],
+        "id": ids,
+    }
+    return (
+        pd.DataFrame(ranks).rename_axis(None).sort_values(list(ranks), ascending=[True, True, False, False, True]).index
+    )
+
+
 def _repeats_of_patient(adata: AnnData, among: pd.Series, *also_by: pd.Series) -> pd.Series:
-    """Mark all but one of each patient's rows `among` those given; the first id in sort order stays."""
-    keys = pd.concat([patients(adata), *also_by], axis=1, ignore_index=True)[among].sort_index()
+    """Mark all but the best of each patient's rows `among` those given."""
+    keys = pd.concat([patients(adata), *also_by], axis=1, ignore_index=True)[among]
+    if keys.duplicated().any():
+        keys = keys.loc[_preference(adata).intersection(keys.index, sort=False)]
     return keys.duplicated().reindex(adata.obs_names, fill_value=False)
 
 

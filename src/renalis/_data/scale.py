@@ -1,29 +1,31 @@
-"""The log2 scale that a model learns on, and the way onto it for new samples."""
+"""The log2 scale that a model learns on, and the way onto it for new samples in any unit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import expression
-from renalis._data.units import LINEAR_UNITS, LOG, settle_unit, stated_unit
+from renalis._data.conversion import (
+    PER_LENGTH,
+    divide_rows,
+    gene_facts,
+    length_power,
+    own_lengths,
+    rescaled,
+    unlogged,
+    upper_quartiles,
+)
+from renalis._data.genes import match_genes
+from renalis._data.matrix import check_present, expression, stored_values
+from renalis._data.units import LINEAR_UNITS, LOG, MANY_GENES, settle_unit, stated_unit
 from renalis._util.errors import InputError, listing
-from renalis._util.messages import note
+from renalis._util.messages import tell
 
-_MIN_LIBRARY_SHARE = 0.9
-
-
-def unlogged(x: np.ndarray, unit: str) -> np.ndarray:
-    """Values on their linear scale. Where logarithms go below zero, the lowest stands for no expression."""
-    return np.maximum(np.exp2(x) - np.exp2(min(x.min(), 0)), 0) if unit.startswith(LOG) else x
-
-
-def per_million(counts: np.ndarray, library_share: float = 1.0) -> np.ndarray:
-    """Counts per million, given the share of the library that these genes stand for."""
-    totals = counts.sum(axis=1, keepdims=True)
-    return counts * (1e6 * library_share / np.where(totals > 0, totals, 1))
+_MIN_LIBRARY_SHARE = 0.5
+_GENE_FACTS = ("mean", "weight", "length")
 
 
 def check_logged(adata: AnnData, layer: str | None) -> None:
@@ -33,75 +35,158 @@ def check_logged(adata: AnnData, layer: str | None) -> None:
         raise InputError(f"This step needs normalised log values, not {unit!r}; run renalis.pp.log2 first.")
 
 
-@dataclass(frozen=True)
-class Scale:
-    """Logarithms of values in the unit `base`.
+def log_values(x: np.ndarray, unit: str) -> tuple[np.ndarray, str]:
+    """Values on a normalised log scale, and its unit. Counts become CPM; nothing is logged twice."""
+    if unit.removeprefix(LOG) == "counts":
+        x, unit = rescaled(unlogged(x, unit), "cpm"), "cpm"
+    return (np.log2(x + 1), LOG + unit) if unit in LINEAR_UNITS else (x, unit)
 
-    `floor` is the lowest training value: 0 marks log2(value + 1), and below 0 nothing was added.
-    Counts become CPM over `library`, which holds each training gene's usual share of the reads.
+
+def _sizes(x: np.ndarray, statistic: str, weight: np.ndarray) -> np.ndarray:
+    """One number per sample that grows in proportion to its values."""
+    if statistic == "sum":
+        return x @ weight
+    if statistic == "upper_quartile":
+        return upper_quartiles(x)
+    return np.median(x[:, weight > 0] * weight[weight > 0], axis=1)
+
+
+@dataclass(frozen=True)
+class Library:
+    """How the training samples were scaled, so that a sample in another unit can be scaled like them.
+
+    `statistic` is whichever measure of a sample's size was steadiest in training, where it came to `size`.
+    `genes` holds each training gene's `mean`, its `weight` in that measure, and its `length` if known.
     """
 
-    base: str
-    floor: float = 0.0
-    library: pd.Series | None = None
-
-    @property
-    def unit(self) -> str:
-        """The unit of the values on this scale."""
-        return self.base if self.base == "scaled" else LOG + self.base
-
-    @property
-    def accepted_units(self) -> list[str]:
-        """The units that can be brought onto this scale."""
-        bases = [self.base] if self.library is None else ["counts", self.base]
-        return bases if self.base == "scaled" else [prefix + base for base in bases for prefix in ("", LOG)]
+    statistic: str
+    size: float
+    genes: pd.DataFrame
 
     @classmethod
-    def learn(cls, x: np.ndarray, unit: str, genes: pd.Index) -> tuple[Self, np.ndarray]:
+    def learn(cls, x: np.ndarray, base: str, var: pd.DataFrame) -> Self:
+        """From linear training values."""
+        mean, ones = x.mean(axis=0), np.ones(x.shape[1])
+        candidates = [("sum", ones), ("upper_quartile", ones)]
+        if base in PER_LENGTH:
+            facts = gene_facts(var)
+            candidates += [("sum", (facts["length"] * kept).fillna(0).to_numpy()) for kept in (1, facts["coding"])]
+        steady = (x > 0).all(axis=0) & (mean >= np.median(mean))
+        if steady.any():
+            candidates.append(("median_ratio", np.where(steady, 1 / np.maximum(mean, 1e-9), 0)))
+        sizes = np.array([_sizes(x, statistic, weight) for statistic, weight in candidates])
+        spread = np.where(sizes.all(axis=1), np.log(np.maximum(sizes, 1e-300)).std(axis=1), np.inf)
+        best = int(np.argmin(spread.round(6)))
+        genes = pd.DataFrame({"mean": mean, "weight": candidates[best][1], "length": own_lengths(var)}, var.index)
+        return cls(candidates[best][0], float(np.median(sizes[best])), genes)
+
+    def share(self, present: pd.Index) -> float:
+        """How much of the measure rests on the `present` genes."""
+        counts = (
+            self.genes["mean"] * self.genes["weight"] if self.statistic != "upper_quartile" else self.genes["mean"] > 0
+        )
+        return float(counts[present].sum() / counts.sum())
+
+    def scale(self, x: np.ndarray, present: pd.Index) -> np.ndarray:
+        """Bring samples, which hold the `present` genes, to the training size, allowing for the absent ones."""
+        whole, part = (
+            _sizes(genes["mean"].to_numpy()[None], self.statistic, genes["weight"].to_numpy())
+            for genes in (self.genes, self.genes.loc[present])
+        )
+        sizes = _sizes(x, self.statistic, self.genes["weight"][present].to_numpy())
+        return divide_rows(x, sizes * whole / part / self.size)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Log values in `unit`. `floor` is the lowest in training: 0 marks log2(value + 1), below 0 no 1 was added."""
+
+    unit: str
+    floor: float
+    library: Library | None
+
+    @classmethod
+    def learn(cls, x: np.ndarray, unit: str, var: pd.DataFrame) -> tuple[Self, np.ndarray]:
         """The scale of training values, and those values on it."""
-        base = unit.removeprefix(LOG)
-        if base == "counts":
-            cpm = per_million(unlogged(x, unit))
-            shares = pd.Series(cpm.sum(axis=0) / max(cpm.sum(), 1), genes)
-            return cls("cpm", library=shares), np.log2(cpm + 1, out=cpm)
-        return (cls(base), np.log2(x + 1)) if unit in LINEAR_UNITS else (cls(base, float(x.min())), x)
+        logged, log_unit = log_values(x, unit)
+        if unit == "scaled":
+            return cls(unit, 0, None), logged
+        floor = float(logged.min()) if unit == log_unit else 0.0
+        return cls(log_unit, floor, Library.learn(unlogged(logged, log_unit), log_unit.removeprefix(LOG), var)), logged
+
+    def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Everything but the unit, as JSON and arrays."""
+        if self.library is None:
+            return {"floor": self.floor}, {}
+        genes = self.library.genes
+        header = {"floor": self.floor, "statistic": self.library.statistic, "size": self.library.size}
+        return header | {"genes": list(genes.index)}, {
+            f"library_{name}": genes[name].to_numpy() for name in _GENE_FACTS
+        }
+
+    @classmethod
+    def from_parts(cls, unit: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        """The inverse of `to_parts`."""
+        if unit == "scaled":
+            return cls(unit, header["floor"], None)
+        genes = pd.DataFrame({name: arrays[f"library_{name}"] for name in _GENE_FACTS}, header["genes"])
+        return cls(unit, header["floor"], Library(header["statistic"], header["size"], genes))
 
     def apply(self, adata: AnnData, genes: pd.Index, unit: str | None, layer: str | None) -> np.ndarray:
         """New samples' values of `genes` on this scale, each sample on its own."""
         unit = settle_unit(adata, unit, layer)
-        if unit not in self.accepted_units:
+        if (unit == "scaled") != (self.library is None):
             raise InputError(
-                f"The data are in {unit!r} but the model learned from {self.base!r}; give values in "
-                f"{listing(self.accepted_units)}, or train a model on {unit!r}."
+                f"The data are in {unit!r} and the model learned from {self.unit!r}; 'scaled' converts to nothing, so give both alike."
             )
-        x = self._read(adata, genes, unit, layer)
-        if self.library is not None and unit.endswith("counts"):
-            present = self._library_present(self.library, adata)
-            counts = unlogged(self._read(adata, present.index, unit, layer), unit)
-            return np.log2(per_million(counts, present.sum())[:, present.index.get_indexer(genes)] + 1)
-        if unit not in LINEAR_UNITS:
-            return x
+        # FPKM-UQ has had two definitions, 19,000 times apart, so it is never taken at its word.
+        own_unit = unit.removeprefix(LOG) == self.unit.removeprefix(LOG) and not unit.endswith("_uq")
+        matched = match_genes(adata.var, genes if own_unit or self.library is None else self.library.genes.index)
+        check_present(genes, matched.index, adata.var_names)
+        if (renamed := matched[genes].ne(genes).sum()) > 0:
+            tell(f"Matched {renamed} of the model's {len(genes)} genes under other ids.")
+        if self.library is None or (unit == self.unit and own_unit and self.floor != 0):
+            return expression(adata, layer, genes=pd.Index(matched[genes]))
+        if own_unit:
+            x = self._linear(adata, matched, unit, layer)
+        else:
+            x = self._converted(adata, matched, genes, unit, layer, self.library)
         return np.log2(np.maximum(x, 2**self.floor) if self.floor < 0 else x + 1)
 
-    def _read(self, adata: AnnData, genes: pd.Index, unit: str, layer: str | None) -> np.ndarray:
-        x = expression(adata, layer, genes=genes)
-        if unit.startswith(LOG) and self.floor == 0 and x.min() < 0:
+    def _linear(self, adata: AnnData, matched: pd.Series, unit: str, layer: str | None) -> np.ndarray:
+        x = expression(adata, layer, genes=pd.Index(matched))
+        if not unit.startswith(LOG):
+            return x
+        # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
+        negative = np.asarray((stored_values(adata, layer) < 0).sum(axis=1)).ravel() > 0
+        if adata.n_vars < MANY_GENES and negative.any() and not negative.all():
             raise InputError(
-                f"Sample {adata.obs_names[x.min(axis=1).argmin()]!r} has negative logarithms, but the model "
-                "learned from log2(value + 1); give the values unlogged, or logged that way."
+                "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "
+                "genes to tell what they are; give the values unlogged."
             )
-        return x
+        return unlogged(x, unit, negative)
 
-    def _library_present(self, library: pd.Series, adata: AnnData) -> pd.Series:
-        present = library[library.index.isin(adata.var_names)]
-        if present.sum() < _MIN_LIBRARY_SHARE:
+    def _converted(
+        self, adata: AnnData, matched: pd.Series, genes: pd.Index, unit: str, layer: str | None, library: Library
+    ) -> np.ndarray:
+        x, present = self._linear(adata, matched, unit, layer), matched.index
+        if power := length_power(unit, self.unit):
+            theirs, ours = own_lengths(adata.var.loc[matched]).set_axis(present), library.genes["length"][present]
+            # Lengths belong to the annotation of whichever side is per length.
+            length = theirs.fillna(ours) if power > 0 else ours.fillna(theirs)
+            length = gene_facts(length.to_frame("length"))["length"]
+            unknown = length.isna().to_numpy() & x.any(axis=0)
+            if lacking := list(genes.intersection(present[unknown])):
+                raise InputError(
+                    f"Converting {unit!r} needs the length of {listing(lacking)}; give lengths in a 'length' "
+                    f"column, or give the values in {self.unit.removeprefix(LOG)!r}."
+                )
+            kept = length.notna().to_numpy() | present.isin(genes)
+            x, present = x[:, kept] * length[kept].fillna(1).to_numpy() ** power, present[kept]
+        if (share := library.share(present)) < _MIN_LIBRARY_SHARE:
             raise InputError(
-                f"Counts are scaled over the {len(library)} training genes, and the {len(present)} given hold only "
-                f"{present.sum():.0%} of the usual reads; give all genes, or give the model's genes in 'cpm'."
+                f"Values in {unit!r} are scaled over the model's {len(library.genes)} training genes, and those given "
+                f"cover {share:.0%} of that; give all genes, or the model's own in {self.unit.removeprefix(LOG)!r}."
             )
-        if len(present) < len(library):
-            note(
-                f"{len(library) - len(present)} training genes are absent; library sizes allow for their usual "
-                f"{1 - present.sum():.1%} of the reads."
-            )
-        return present
+        tell(f"Converted {unit!r} to {self.unit!r} over {len(present)} of the {len(library.genes)} training genes.")
+        return library.scale(x, present)[:, present.get_indexer(genes)]

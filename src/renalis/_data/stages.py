@@ -16,13 +16,23 @@ STAGES = ("I", "II", "III", "IV")
 MIN_PER_HALF = 5
 
 _HALF_OF = {name: half for half, stages in HALVES.items() for name in (half, *stages)}
-_NUMBERED = re.compile(r"(IV|I{1,3}|[1-4])(?:\.0|[ABC]\d?)?")
+_NUMBERED = re.compile(r"(IV|I{1,3}|[1-4])(?:\.0|([ABC]\d?))?")
 _OUTSIDE = re.compile(r"0(?:\.0|A|IS)?|X|IS|TIS")
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"STAGE|[\s_]", "", text.upper())
+
+
+def gdc_spelling(text: str) -> str:
+    """``3a`` as ``Stage IIIA``; text that is not stage I to IV stays as it is."""
+    numbered = _NUMBERED.fullmatch(_bare(text))
+    return f"Stage {_parse(text)}{numbered[2] or ''}" if numbered else text
 
 
 def _parse(text: str) -> str | None:
     """I to IV, a half, None for a stage outside I to IV, or "?"."""
-    bare = re.sub(r"STAGE|[\s_]", "", text.upper())
+    bare = _bare(text)
     if numbered := _NUMBERED.fullmatch(bare):
         return STAGES[int(numbered[1]) - 1] if numbered[1].isdigit() else numbered[1]
     if bare.lower() in HALVES:

@@ -9,20 +9,20 @@ from renalis._data.matrix import check_samples, stored_values
 from renalis._util.errors import InputError, check_choice
 
 LOG = "log2_"
-LINEAR_UNITS = ("counts", "normalized_counts", "cpm", "fpkm", "tpm")
+LINEAR_UNITS = ("counts", "normalized_counts", "cpm", "fpkm", "fpkm_uq", "tpm")
 UNITS = (*LINEAR_UNITS, *(LOG + unit for unit in LINEAR_UNITS), "scaled")
 
 # No library holds 2 ** 32 reads of one gene.
 _LARGEST_LOG = 32
 # Among this many expressed genes some are abundant and some are not, whatever the tissue.
-_MANY_GENES = 500
+MANY_GENES = 500
 
 
 def stated_unit(adata: AnnData, layer: str | None) -> str | None:
-    """``uns["unit"]`` describes `X`; a layer states its unit by its name."""
+    """``uns["unit"]`` describes `X`; a layer has its unit in ``uns["layer_units"]``, or as its name."""
     if layer is None:
         return adata.uns.get("unit")
-    return layer if layer in UNITS else None
+    return adata.uns.get("layer_units", {}).get(layer, layer if layer in UNITS else None)
 
 
 def check_same_unit(first: AnnData, second: AnnData, layer: str | None) -> None:
@@ -65,7 +65,7 @@ def _check_values(x: np.ndarray | sparse.spmatrix, unit: str, samples: pd.Index)
 
 def _contradiction(values: np.ndarray, unit: str) -> str | None:
     """What is wrong with one sample's non-zero values, and the remedy."""
-    many, top = len(values) >= _MANY_GENES, values.max()
+    many, top = len(values) >= MANY_GENES, values.max()
     base = unit.removeprefix(LOG)
     if unit != base:
         if top > _LARGEST_LOG:
@@ -82,7 +82,7 @@ def _contradiction(values: np.ndarray, unit: str) -> str | None:
         return f"reaches only {top:.3g}, as logarithms do; if the values are logged, state {LOG + unit!r}"
     if unit in ("cpm", "tpm") and total > 1.05e6:
         return f"adds up to {total:.3g}, more than a million; state 'counts' or whichever unit fits"
-    if many and not counted and whole == 1 and total > 2e6:
+    if many and unit in ("cpm", "fpkm", "tpm") and whole == 1 and total > 2e6:
         return f"holds only whole numbers that add up to {total:.3g}; state 'counts'"
     if many and unit == "counts" and whole < 0.05 and total < 2e6:
         return f"holds fractions that add up to only {total:.3g}; state 'tpm', 'fpkm' or whichever unit fits"

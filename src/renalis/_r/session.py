@@ -21,41 +21,59 @@ _BRIDGE = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "r_sh
 def _start() -> tuple[Any, Any]:
     """The rpy2 interface, and the R function through which every call goes."""
     if "rpytools" in sys.modules:
-        raise BackendError("rpy2 cannot run inside reticulate; use backend='python'.")
+        raise BackendError("rpy2 cannot run inside reticulate; call the package from R.")
     try:
         from rpy2 import rinterface
 
         rinterface.initr()
     except Exception as error:  # a missing or mismatched R surfaces as one of many types
         cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
-        raise BackendError(f"R does not start ({cause}); {RPY2_REMEDY}, or use backend='python'.") from error
+        raise BackendError(f"R does not start ({cause}); {RPY2_REMEDY}.") from error
     return rinterface, rinterface.baseenv["source"](str(_BRIDGE / "guarded.R"), local=rinterface.baseenv["new.env"]())[
         0
     ]
 
 
 def _to_r(r: Any, value: Any) -> Any:
-    if value is None:
-        return r.NULL
+    if value is None or isinstance(value, r.Sexp):
+        return r.NULL if value is None else value
+    if isinstance(value, dict):
+        items = r.ListSexpVector([_to_r(r, item) for item in value.values()])
+        items.do_slot_assign("names", r.StrSexpVector(list(value)))
+        return items
     array = np.asarray(value)
-    if array.dtype.kind == "U":
-        return r.StrSexpVector(array.ravel().tolist())
+    if array.dtype.kind in "UO":
+        return r.StrSexpVector([r.NA_Character if text is None else text for text in array.ravel().tolist()])
+    if array.dtype == bool:
+        return r.BoolSexpVector(array.ravel().tolist())
     vector = r.FloatSexpVector.from_memoryview(array.astype(float).ravel(order="F").data)
     if array.ndim > 1:
         vector.do_slot_assign("dim", r.IntSexpVector(array.shape))
     return vector
 
 
-def call(script: str, function: str, **arguments: Any) -> dict[str, np.ndarray]:
-    """Run a bridge function on numbers and strings; its named results return flat, in R's column order."""
+def _from_r(r: Any, value: Any) -> Any:
+    if value.typeof == r.RTYPES.VECSXP:
+        return {name: _from_r(r, item) for name, item in zip(value.names, value, strict=True)} if len(value) else {}
+    if value.typeof == r.RTYPES.STRSXP:
+        return np.array([None if text is r.NA_Character else text for text in value], dtype=object)
+    if value.typeof not in (r.RTYPES.REALSXP, r.RTYPES.INTSXP, r.RTYPES.LGLSXP):
+        return value
+    doubles = r.baseenv["as.double"](value)
+    numbers = np.array(doubles.memoryview()) if len(doubles) else np.empty(0)
+    numbers[np.isnan(numbers)] = np.nan  # R's NA is a signalling NaN
+    return numbers.astype(bool) if value.typeof == r.RTYPES.LGLSXP and not np.isnan(numbers).any() else numbers
+
+
+def call(script: str, function: str, **arguments: Any) -> dict[str, Any]:
+    """Run a bridge function on plain data. Lists return as dicts and vectors flat; other objects stay R's."""
     r, guarded = _start()
-    r_arguments = r.baseenv["list"](**{name: _to_r(r, value) for name, value in arguments.items()})
-    error, warnings, value = guarded(str(_BRIDGE / f"{script}.R"), function, r_arguments)
+    error, warnings, value = guarded(str(_BRIDGE / f"{script}.R"), function, _to_r(r, arguments))
     for warning in warnings:
         note(f"R warns in {script}: {warning}")
     if len(error):
         raise RError(f"R stopped in {script}: {error[0]}")
-    return {name: np.array(list(r.baseenv["as.vector"](item))) for name, item in zip(value.names, value, strict=True)}
+    return _from_r(r, value)
 
 
 def versions(*packages: str) -> dict[str, str]:
@@ -65,8 +83,19 @@ def versions(*packages: str) -> dict[str, str]:
 
 def package_remedy(package: str) -> str:
     """How to get an R package."""
-    installer = "BiocManager::install" if package == "TCGAbiolinks" else "install.packages"
+    installer = "BiocManager::install" if package in ("TCGAbiolinks", "SummarizedExperiment") else "install.packages"
     return f'run {installer}("{package}") in R'
+
+
+def require(package: str, otherwise: str | None = None) -> None:
+    """Refuse to go on unless R has `package`; `otherwise` is what the user can do without it."""
+    alternative = f", or {otherwise}" if otherwise else ""
+    try:
+        found = versions(package)[package]
+    except BackendError as error:
+        raise BackendError(f"{package} is needed, but {str(error).removesuffix('.')}{alternative}.") from error
+    if not found:
+        raise BackendError(f"R has no {package}; {package_remedy(package)}{alternative}.")
 
 
 def resolve_backend(backend: str, package: str) -> str:
@@ -75,8 +104,7 @@ def resolve_backend(backend: str, package: str) -> str:
     if backend == "python":
         return backend
     try:
-        if not versions(package)[package]:
-            raise BackendError(f"R has no {package}; {package_remedy(package)}, or use backend='python'.")
+        require(package, "use backend='python'")
     except BackendError as error:
         if backend == "r":
             raise

@@ -16,6 +16,14 @@ class BackendError(RenalisError, RuntimeError):
     """R, rpy2 or an R package is needed and does not work here."""
 
 
+class DownloadError(RenalisError, RuntimeError):
+    """The GDC could not be reached, or did not give what it listed. `status` is its HTTP refusal, if any."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 class RError(RenalisError, RuntimeError):
     """R code stopped; the message is R's own."""
 

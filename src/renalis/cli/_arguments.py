@@ -14,19 +14,23 @@ class _Parser(ArgumentParser):
 
 def _add_reading(command: ArgumentParser) -> None:
     command.add_argument(
-        "--unit", help="counts, normalized_counts, cpm, fpkm or tpm, any of them after log2_, or scaled; "
+        "--unit", help="counts, normalized_counts, cpm, fpkm, fpkm_uq or tpm, any of them after log2_, or scaled; "
         "needed unless the file states it",
+    )  # fmt: skip
+    command.add_argument(
+        "--clinical", action="append", default=[], type=Path, metavar="FILE",
+        help="a clinical table, sample sheet or cart metadata; may be given several times",
     )  # fmt: skip
     command.add_argument("--patient-column", metavar="COLUMN", help="the column that names each sample's patient")
 
 
+def _add_backend(command: ArgumentParser) -> None:
+    choices = ["python", "r", "auto"]
+    command.add_argument("--backend", choices=choices, default="python", help="native code (default) or R's packages")
+
+
 def _add_running(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--backend",
-        choices=["python", "r", "auto"],
-        default="python",
-        help="native code (default) or R's packages",
-    )
+    _add_backend(command)
     command.add_argument("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
 
 
@@ -77,6 +81,19 @@ def parser() -> ArgumentParser:
 
     add("demo", "train on real TCGA-KIRP patients and stage others", "DIR", "where to write (default: demo)")
 
+    fetch = add("fetch", "download GDC projects with their labels", "FILE.h5ad", "or .rds for R")
+    fetch.add_argument("projects", nargs="+", metavar="PROJECT", help="such as TCGA-KIRP")
+    fetch.add_argument("--unit", help="the assay to put in X: counts (default), tpm, fpkm or fpkm_uq")
+    fetch.add_argument("--cache", type=Path, metavar="DIR", help="default: $RENALIS_CACHE, or your cache folder")
+    fetch.add_argument("--offline", action="store_true", help="use the cache and make no connection")
+    fetch.add_argument("--url", help="another server with the GDC's API (default: $RENALIS_GDC_URL, or the GDC)")
+    _add_backend(fetch)
+
+    convert = add("convert", "read expression files and their labels into one file", "FILE.h5ad", "or .rds for R")
+    convert.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="files, folders or archives")
+    convert.add_argument("--to", metavar="UNIT", help="convert the values to this unit")
+    _add_reading(convert)
+
     train = add("train", "fit a model and save it", "MODEL", "the model file")
     _add_training(train)
     train.add_argument("--store-sample-ids", action="store_true", help="name training samples in dendrograms")
@@ -96,7 +113,7 @@ def parser() -> ArgumentParser:
 
     predict = add("predict", "stage samples with a saved model", "FILE.csv", "the table of calls")
     predict.add_argument("model", type=Path, metavar="MODEL", help="a file from renalis train")
-    predict.add_argument("input", type=Path, metavar="INPUT", help="an expression file")
+    predict.add_argument("input", type=Path, metavar="INPUT", help="an expression file, folder or archive")
     predict.add_argument(
         "--report", type=Path, metavar="FILE.html", help="also write a report with each patient's dendrogram"
     )

@@ -8,7 +8,7 @@ from importlib import metadata
 from renalis._r.session import RPY2_REMEDY, package_remedy, versions
 from renalis._util.errors import RenalisError
 
-_R_PACKAGES = ("glmnet", "pvclust", "TCGAbiolinks")
+_R_PACKAGES = ("glmnet", "pvclust", "TCGAbiolinks", "SummarizedExperiment")
 
 
 def _installed(package: str, remedy: str) -> str:
@@ -30,4 +30,4 @@ def run(arguments: Namespace) -> None:
         lines["R"] = str(error)
         lines |= {name: f"not checked; once R works, {package_remedy(name)}" for name in _R_PACKAGES}
     for name, state in lines.items():
-        print(f"{name:<14}{state}")
+        print(f"{name:<22}{state}")

@@ -11,7 +11,7 @@ from renalis.cli._shared import check_outputs, new_model, read_samples
 def run(arguments: Namespace) -> None:
     """Cross-validate, or score an external cohort, and write the results."""
     outputs = [arguments.output / name for name in ("metrics.json", "predictions.csv", "report.html")]
-    check_outputs(outputs, [*arguments.inputs, *(arguments.external or [])])
+    check_outputs(outputs, [*arguments.inputs, *arguments.clinical, *(arguments.external or [])])
     model = new_model(arguments)
     adata = read_samples(arguments.inputs, arguments)
     external = read_samples(arguments.external, arguments) if arguments.external else None

@@ -10,7 +10,7 @@ from renalis.cli._shared import check_outputs, read_samples
 
 def run(arguments: Namespace) -> None:
     """Write the calls and, on request, their report."""
-    check_outputs([arguments.output, arguments.report], [arguments.model, arguments.input])
+    check_outputs([arguments.output, arguments.report], [arguments.model, arguments.input, *arguments.clinical])
     if arguments.backend == "r":
         from renalis._r.session import resolve_backend
 

@@ -24,8 +24,10 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None])
 
 def read_samples(paths: Sequence[Path], arguments: Namespace) -> anndata.AnnData:
     """Read the files and pool them on the genes that they share."""
-    parts = [io.read(path, arguments.unit, patient_column=arguments.patient_column) for path in paths]
-    return parts[0]
+    labels = [arguments.label] if "label" in arguments else []
+    return io.read(
+        paths, arguments.unit, arguments.clinical, patient_column=arguments.patient_column, label_columns=labels
+    )
 
 
 def new_model(arguments: Namespace) -> models.StageClassifier:

@@ -1,6 +1,5 @@
-"""Files in, tables out."""
+"""Files and the GDC to AnnData, and back to files."""
 
-from renalis.io._read import read
-from renalis.io._write import write_table
+import lazy_loader
 
-__all__ = ["read", "write_table"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,11 @@
-"""Tables that a spreadsheet opens as they are meant."""
+"""Samples and tables to files, whole or not at all."""
+
+from pathlib import Path
 
 import pandas as pd
+from anndata import AnnData
 
+from renalis._util.errors import InputError
 from renalis._util.files import StrPath, staged
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -9,6 +13,26 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def _inert(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+
+
+def check_format(path: StrPath) -> str:
+    """The ending of a name that `write` accepts."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".h5ad", ".rds"):
+        raise InputError(f"{path} must end in .h5ad, or in .rds for a SummarizedExperiment; rename the output.")
+    return suffix
+
+
+def write(adata: AnnData, path: StrPath) -> None:
+    """Write ``.h5ad``, or ``.rds`` holding a SummarizedExperiment, whole or not at all."""
+    suffix = check_format(path)
+    with staged(path) as draft:
+        if suffix == ".h5ad":
+            adata.write_h5ad(draft)
+        else:
+            from renalis.io._experiment import write_rds
+
+            write_rds(adata, draft)
 
 
 def write_table(table: pd.DataFrame, path: StrPath) -> None:

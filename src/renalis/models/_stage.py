@@ -95,7 +95,7 @@ class StageClassifier:
         backend = resolve_backend(self.backend, "glmnet")
         # Sorted ids make the result independent of the order of samples and genes.
         samples, genes = rows.labels.index.append(reference_normals(adata)), adata.var_names.sort_values()
-        scale, x = Scale.learn(expression(adata, layer, samples=samples, genes=genes), unit, genes)
+        scale, x = Scale.learn(expression(adata, layer, samples=samples, genes=genes), unit, adata.var.loc[genes])
         tell(rows.describe())
         used = AnnData(x, adata.obs.loc[samples].copy(), pd.DataFrame(index=genes), {"unit": scale.unit})
         provenance = Provenance.of(used, rows, label=label, unit=unit, backend=backend)
@@ -193,11 +193,11 @@ class StageClassifier:
     def save(self, path: StrPath) -> None:
         """Write one file of JSON and plain arrays, whole or not at all."""
         self._check_fitted()
-        library = self.scale_.library
+        scale, scale_arrays = self.scale_.to_parts()
         header = {
             "settings": {name: value for name, value in asdict(self).items() if name != "n_jobs"},
             "unit": self.scale_.unit,
-            "floor": self.scale_.floor,
+            "scale": scale,
             "genes": self.genes_.reset_index(names="gene").to_dict("list"),
             "gene_counts": self.gene_counts_,
             "notes": self.notes_,
@@ -207,10 +207,9 @@ class StageClassifier:
                 "stages": list(self.reference_.obs[STAGE_LABEL]),
                 "names": list(self.reference_.obs_names),
             },
-            "library_genes": None if library is None else list(library.index),
         }
         arrays = self.network_.to_arrays() | {"reference": self.reference_.X}
-        write_model(path, self.kind, header, arrays | ({} if library is None else {"library": library.to_numpy()}))
+        write_model(path, self.kind, header, arrays | scale_arrays)
 
     @classmethod
     def restore(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
@@ -219,8 +218,7 @@ class StageClassifier:
         if isinstance(settings["networks"], dict):
             settings["networks"] = NetworkSpec(**settings["networks"])
         model = cls(**settings)
-        library = pd.Series(arrays["library"], header["library_genes"]) if header["library_genes"] else None
-        model.scale_ = Scale(header["unit"].removeprefix("log2_"), header["floor"], library)
+        model.scale_ = Scale.from_parts(header["unit"], header["scale"], arrays)
         model.genes_ = pd.DataFrame(header["genes"]).set_index("gene").rename_axis(None)
         model.gene_counts_, model.notes_ = header["gene_counts"], header["notes"]
         model.provenance_ = Provenance(**header["provenance"])

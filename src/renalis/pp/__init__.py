@@ -1,6 +1,7 @@
-"""Preprocessing: filter, logarithm, stage labels and patient-wise splits."""
+"""Preprocessing: gene ids, units, filters, stage labels and patient-wise splits."""
 
-from renalis.pp._expression import filter_low_expression, log2
+from renalis.pp._expression import convert_unit, filter_low_expression, log2
+from renalis.pp._genes import identify_genes
 from renalis.pp._labels import split, stage_labels
 
-__all__ = ["filter_low_expression", "log2", "split", "stage_labels"]
+__all__ = ["convert_unit", "filter_low_expression", "identify_genes", "log2", "split", "stage_labels"]

@@ -63,7 +63,7 @@ def stage_unstaged(
     if not unstaged.any():
         raise InputError(f"Every primary tumour has a stage in {label!r}; use model.predict for staged ones.")
     uns = {"unit": settle_unit(adata, unit, layer)}
-    subset = AnnData(stored_values(adata, layer)[unstaged], adata.obs[unstaged].copy(), adata.var[[]], uns)
+    subset = AnnData(stored_values(adata, layer)[unstaged], adata.obs[unstaged].copy(), adata.var.copy(), uns)
     table = model.predict(subset)
     known = clinical_label in subset.obs
     clinical = pd.Series(read_stages(subset, clinical_label).to_numpy() if known else None, table.index, dtype=object)

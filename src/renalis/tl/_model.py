@@ -38,7 +38,7 @@ class OnLogValues:
 
         labels = labelled_rows(adata, label).labels
         self.genes_ = adata.var_names
-        self.scale_, x = Scale.learn(expression(adata, samples=labels.index), settle_unit(adata, None), self.genes_)
+        self.scale_, x = Scale.learn(expression(adata, samples=labels.index), settle_unit(adata, None), adata.var)
         self.fitted_ = clone(self.estimator).fit(x, labels.to_numpy(dtype=str))
         return self
 

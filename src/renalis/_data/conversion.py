@@ -1,0 +1,65 @@
+"""The arithmetic between units. Every sample is converted on its own."""
+
+import numpy as np
+import pandas as pd
+
+from renalis._data.genes import annotation
+from renalis._data.units import LOG
+
+PER_LENGTH = ("fpkm", "fpkm_uq", "tpm")
+# Xena's Toil hub adds this before the logarithm. Where nothing was added, taking it off does no harm.
+SMALL_OFFSET = 0.001
+
+
+def unlogged(x: np.ndarray, unit: str, negative: np.ndarray | bool | None = None) -> np.ndarray:
+    """Values on their linear scale. Where a logarithm is `negative` (by default, any here) no 1 was added."""
+    if not unit.startswith(LOG):
+        return x
+    offset = np.where((x < 0).any() if negative is None else negative, SMALL_OFFSET, 1)
+    linear = np.exp2(x) - offset.reshape(-1, 1)
+    linear[linear < 1e-6] = 0  # what rounding leaves of a zero
+    return linear
+
+
+def gene_facts(var: pd.DataFrame) -> pd.DataFrame:
+    """``length``, ``coding`` and ``autosomal`` per gene: from `var` where it tells, else from the bundled table."""
+    facts = annotation(var.index)
+    length, coding, autosomal = facts["length"], facts["coding"] == 1, facts["autosomal"] != 0
+    length = own_lengths(var).fillna(length)
+    if "gene_type" in var:
+        coding = var["gene_type"].astype(str).str.replace("-", "_") == "protein_coding"
+    if "chromosome" in var:
+        autosomal = var["chromosome"].astype(str).str.removeprefix("chr").str.isdigit()
+    return pd.DataFrame({"length": length, "coding": coding, "autosomal": autosomal})
+
+
+def own_lengths(var: pd.DataFrame) -> pd.Series:
+    """``var["length"]``, with NaN wherever that is no positive number."""
+    length = pd.to_numeric(var.get("length", pd.Series(np.nan, var.index)), errors="coerce").astype(float)
+    return length.where(length > 0)
+
+
+def length_power(source: str, target: str) -> int:
+    """The power of gene length by which values in one unit become proportional to values in another."""
+    return (source.removeprefix(LOG) in PER_LENGTH) - (target.removeprefix(LOG) in PER_LENGTH)
+
+
+def upper_quartiles(x: np.ndarray) -> np.ndarray:
+    """Each row's 75th percentile of its non-zero values, or 0."""
+    return np.array([np.quantile(row[row > 0], 0.75) if row.any() else 0 for row in x])
+
+
+def divide_rows(x: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """An empty sample stays empty."""
+    return x / np.where(sizes > 0, sizes, 1)[:, None]
+
+
+def rescaled(x: np.ndarray, unit: str, facts: pd.DataFrame | None = None) -> np.ndarray:
+    """Values that are proportional to `unit` within each sample, brought to that unit's own scale."""
+    if unit == "normalized_counts":
+        return divide_rows(x, upper_quartiles(x) / 1000)
+    if unit in ("cpm", "tpm") or facts is None:
+        return divide_rows(x, x.sum(axis=1) / 1e6)
+    counted = facts["coding"] & (facts["autosomal"] | (unit == "fpkm"))
+    reads = x[:, counted] * facts["length"][counted].fillna(0).to_numpy()
+    return divide_rows(x, (reads.sum(axis=1) if unit == "fpkm" else upper_quartiles(reads) * counted.sum()) / 1e9)

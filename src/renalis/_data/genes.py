@@ -1,0 +1,171 @@
+"""Which gene an id names, from the bundled table, and which of a data set's genes are the ones wanted."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from renalis._data.matrix import check_unique
+
+_ENSEMBL = re.compile(r"ENSG([R0]\d{10})(?:\.\d+)?(_PAR_Y)?")
+_COUNTED = {"", "COL", "FEATURE", "G", "GENE", "ID", "PROBE", "ROW", "SAMPLE", "PATIENT", "V", "VAR", "X"}
+_JOINED = re.compile(r"(.*)([|_.])(\d+)")
+
+
+class Identity(NamedTuple):
+    """What an id is known as. `doubt` ranks ids of one gene: an old alias or a Y copy yields to others."""
+
+    ensembl: str = ""
+    entrez: str = ""
+    symbol: str = ""
+    doubt: int = 0
+
+
+@dataclass(frozen=True)
+class _Dictionary:
+    symbol_of: dict[str, str]
+    by_symbol: dict[str, str]
+    by_alias: dict[str, str]
+    by_ensembl: dict[str, str]
+
+
+@cache
+def _table() -> pd.DataFrame:
+    text = dict.fromkeys(["entrez", "symbol", "ensembl", "aliases"], object)
+    path = Path(__file__).with_name("genes.tsv.xz")
+    return pd.read_csv(path, sep="\t", dtype=text, keep_default_na=False, na_values={"length": "", "autosomal": ""})
+
+
+@cache
+def _dictionary() -> _Dictionary:
+    genes = _table()[_table()["entrez"] != ""]
+
+    def unambiguous(column: str) -> dict[str, str]:
+        """Name -> Entrez id; empty where a name belongs to several genes."""
+        entrez_of: dict[str, str] = {}
+        for entrez, names in zip(genes["entrez"].tolist(), genes[column].tolist(), strict=True):
+            for name in names.upper().split():
+                entrez_of[name] = entrez if entrez_of.get(name, entrez) == entrez else ""
+        return entrez_of
+
+    symbol_of = dict(zip(genes["entrez"].tolist(), genes["symbol"].tolist(), strict=True))
+    return _Dictionary(symbol_of, unambiguous("symbol"), unambiguous("aliases"), unambiguous("ensembl"))
+
+
+def _from_symbol(symbol: str, known: _Dictionary) -> Identity:
+    # R turns the hyphen of HLA-A into a dot, and NCBI knows MT-CO1 as MTCO1.
+    for spelling in (symbol, symbol.replace(".", "-"), symbol.replace("MT-", "MT")):
+        if spelling in known.by_symbol:
+            return Identity("", known.by_symbol[spelling], spelling)
+        if spelling in known.by_alias:
+            return Identity("", known.by_alias[spelling], spelling, doubt=1)
+    return Identity(symbol=symbol if any(map(str.isalpha, symbol)) else "")
+
+
+def _identify(name: str, known: _Dictionary) -> Identity:
+    if ensembl := _ENSEMBL.search(name):
+        stable = f"ENSG0{ensembl[1][1:]}"
+        y_copy = bool(ensembl[2]) or ensembl[1][0] == "R"
+        return Identity(stable, known.by_ensembl.get(stable, ""), doubt=2 * y_copy)
+    if name.isdecimal():
+        return Identity(entrez=name.lstrip("0"))
+    if name not in known.by_symbol and (joined := _JOINED.fullmatch(name)):
+        symbol, mark, entrez = joined.groups()
+        if mark == "|":
+            return Identity("", entrez if entrez in known.symbol_of else _from_symbol(symbol, known).entrez or entrez)
+        # After _ or a dot the number may be a mere counter, so the symbol or its size must bear it out.
+        named = _from_symbol(symbol.replace("_", "-"), known)
+        if named.entrez == entrez or (mark == "_" and int(entrez) > 999 and symbol not in _COUNTED):
+            return Identity("", entrez if entrez in known.symbol_of else named.entrez or entrez)
+    return _from_symbol(name, known)
+
+
+def _are_positions(ids: list[str]) -> bool:
+    return len(ids) > 1 and ids[0] in ("0", "1") and ids == [str(int(ids[0]) + step) for step in range(len(ids))]
+
+
+def identify(ids: Iterable[str]) -> list[Identity]:
+    """The identity of each id. A run of row numbers is not taken for Entrez ids."""
+    names = [str(name).strip().upper() for name in ids]
+    if _are_positions(names):
+        return [Identity()] * len(names)
+    known = _dictionary()
+    return [_identify(name, known) for name in names]
+
+
+def recognised(ids: Iterable[str]) -> np.ndarray:
+    """Mark the ids that surely name a gene. Aliases such as S1 or T2 also name samples, and do not count."""
+    symbol_of = _dictionary().symbol_of
+    return np.array([bool(gene.ensembl) or (gene.entrez in symbol_of and not gene.doubt) for gene in identify(ids)])
+
+
+def ambiguous(ids: Iterable[str]) -> list[str]:
+    """The ids that are an alias of several genes and the symbol of none."""
+    known = _dictionary()
+    return [name for name in ids if name.upper() not in known.by_symbol and known.by_alias.get(name.upper()) == ""]
+
+
+def annotation(ids: pd.Index) -> pd.DataFrame:
+    """The bundled ``entrez``, ``symbol``, ``coding``, ``autosomal`` and ``length`` of each id, or NaN."""
+    table = _table()
+    row_of = {key: row for row, key in enumerate(table["entrez"].where(table["entrez"] != "", table["ensembl"]))}
+    rows = [row_of.get(gene.entrez or gene.ensembl, -1) for gene in identify(ids)]
+    return (
+        table.drop(columns=["ensembl", "aliases"])
+        .reindex(rows)
+        .set_axis(ids)
+        .replace({"entrez": "", "symbol": ""}, None)
+    )
+
+
+def match_genes(available: pd.DataFrame, wanted: pd.Index) -> pd.Series:
+    """For each wanted gene that the `var` table `available` holds, its id there.
+
+    The same id comes first, then the same Ensembl gene, the same Entrez gene, and the same symbol. Of several
+    candidates the least doubtful wins, then the first in sort order. No id serves two wanted genes.
+    """
+    exact = wanted.isin(available.index)
+    found = dict(zip(wanted[exact], wanted[exact], strict=True))
+    if not exact.all():
+        symbols = available["gene_name"].astype(str).str.upper().tolist() if "gene_name" in available else None
+        offered = [
+            (name, gene if symbols is None else _with_symbol(gene, symbols[at]))
+            for at, (name, gene) in enumerate(zip(available.index.tolist(), identify(available.index), strict=True))
+            if name not in found
+        ]
+        sought = [pair for pair in zip(wanted.tolist(), identify(wanted), strict=True) if pair[0] not in found]
+        for key in ("ensembl", "entrez", "symbol"):
+            found |= _pair_up(sought, offered, key)
+            taken = set(found.values())
+            sought = [pair for pair in sought if pair[0] not in found]
+            offered = [pair for pair in offered if pair[0] not in taken]
+    matched = pd.Series(found, dtype=object).reindex(wanted).dropna()
+    check_unique(available.index[available.index.isin(matched)], "gene")
+    return matched
+
+
+def _with_symbol(gene: Identity, symbol: str) -> Identity:
+    """Let a file's own gene name speak for an id that the table does not know."""
+    if gene.entrez:
+        return gene
+    named = _from_symbol(symbol, _dictionary())
+    return Identity(gene.ensembl, named.entrez, named.symbol, gene.doubt + 1)
+
+
+def _pair_up(sought: list[tuple[str, Identity]], offered: list[tuple[str, Identity]], key: str) -> dict[str, str]:
+    def best_by_key(genes: list[tuple[str, Identity]]) -> dict[str, tuple[str, Identity]]:
+        worst_first = sorted(genes, key=lambda pair: (pair[1].doubt, pair[0]), reverse=True)
+        return {getattr(gene, key): (name, gene) for name, gene in worst_first if getattr(gene, key)}
+
+    candidates, pairs = best_by_key(offered), {}
+    for value, (name, gene) in best_by_key(sought).items():
+        other_name, other = candidates.get(value, ("", None))
+        # Two Ensembl genes stay two, even where NCBI sees one.
+        if other and (key == "ensembl" or not (gene.ensembl and other.ensembl)):
+            pairs[name] = other_name
+    return pairs

@@ -1,0 +1,67 @@
+"""The cache folder, and archives unpacked inside it."""
+
+import os
+import re
+import shutil
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import IO
+
+import platformdirs
+
+from renalis._util.errors import InputError
+from renalis._util.files import StrPath
+from renalis.io._limits import check_unpacked
+from renalis.io._table import readable
+
+
+def cache_folder(cache: StrPath | None = None) -> Path:
+    """`cache`, else ``$RENALIS_CACHE``, else the user's cache folder."""
+    folder = Path(cache or os.environ.get("RENALIS_CACHE") or platformdirs.user_cache_path("renalis")).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+def is_archive(path: Path) -> bool:
+    """By its name, as a spreadsheet is a zip too."""
+    return bool(re.search(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", path.name.lower()))
+
+
+def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """Plain files only; links are passed over. Sizes are checked before anything is read."""
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as packed:
+            entries = [entry for entry in packed.infolist() if not entry.is_dir()]
+            check_unpacked(path, sum(entry.file_size for entry in entries), len(entries))
+            yield from ((entry.filename, packed.open(entry)) for entry in entries)
+        return
+    with tarfile.open(path) as tape:
+        total = 0
+        for count, member in enumerate(tape, start=1):
+            total += member.size
+            check_unpacked(path, total, count)
+            if member.isfile() and (content := tape.extractfile(member)):
+                yield member.name, content
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """A scratch folder in the cache with the archive's files."""
+    with TemporaryDirectory(prefix="unpacked-", dir=cache_folder()) as scratch:
+        folder = Path(scratch, path.name)
+        folder.mkdir()
+        with readable(path, "an archive"):
+            for name, content in _members(path):
+                if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
+                    raise InputError(
+                        f"{path} holds {name!r}, which would land outside its folder; pack it again without."
+                    )
+                target = folder / PurePosixPath(name)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with content, target.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+        yield folder

@@ -1,0 +1,163 @@
+"""Projects of the GDC as one labelled AnnData."""
+
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import numpy as np
+from anndata import AnnData
+
+from renalis._r.session import resolve_backend
+from renalis._util.errors import DownloadError, InputError, check_choice, check_count
+from renalis._util.files import StrPath
+from renalis._util.messages import note, progress, tell
+from renalis.io import _tcgabiolinks
+from renalis.io._annotate import unique_names
+from renalis.io._archive import cache_folder
+from renalis.io._assays import STAR_ASSAYS, Assays
+from renalis.io._clinical import standard_table
+from renalis.io._gdc_cache import Cache, Listing
+from renalis.io._gdc_client import ATTEMPTS, GDC_URL, Client
+from renalis.io._gdc_records import Record, cases_table, files_table
+from renalis.io._limits import check_shape
+from renalis.io._read import finish
+from renalis.io._sample_files import complete, read_sample_files
+
+_STAR_GENES = 60_660
+
+
+def _project_ids(projects: str | Sequence[str]) -> list[str]:
+    names = list(
+        dict.fromkeys(str(name).strip().upper() for name in ([projects] if isinstance(projects, str) else projects))
+    )
+    if not names or not all(re.fullmatch(r"\w[\w.-]*", name, re.ASCII) for name in names):
+        raise InputError(f"{projects!r} does not name GDC projects; give ids such as 'TCGA-KIRP'.")
+    return names
+
+
+def _list_project(project: str, release: str, client: Client) -> Listing:
+    files = client.star_files(project)
+    if not files:
+        raise InputError(
+            f"The GDC has no open STAR counts for {project!r}; check the id, which looks like 'TCGA-KIRP'."
+        )
+    cases = client.cases(project)
+    if not cases:
+        raise DownloadError(f"The list of {project}'s cases came back empty; run it again later.")
+    return Listing(project, release, files, cases)
+
+
+def _cached_listing(project: str, cache: Cache) -> Listing:
+    listing = cache.listing(project)
+    if listing is None or not all(map(cache.has, listing.files)):
+        raise DownloadError(
+            f"The GDC is not in reach and {cache.folder} has no whole copy of {project}; fetch it online."
+        )
+    return listing
+
+
+def _download(files: list[Record], cache: Cache, client: Client, connections: int) -> None:
+    absent = [file for file in files if not cache.has(file)]
+    tell(f"Downloading {len(absent)} of {len(files)} files, {sum(file['file_size'] for file in absent) / 1e6:.0f} MB.")
+    with ThreadPoolExecutor(connections) as pool:
+        try:
+            jobs = [pool.submit(cache.obtain, file, client) for file in absent]
+            for job in progress(as_completed(jobs), "Downloading", len(jobs)):
+                job.result()
+        except BaseException:
+            client.cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            raise
+
+
+def _prepared_in_r(listings: list[Listing], cache: Cache, client: Client) -> Assays:
+    parts = [_tcgabiolinks.prepare(listing, cache, client.url, list(STAR_ASSAYS)) for listing in listings]
+    # Its table is sorted and has the tallies among the genes; one file gives the order and the annotation.
+    assays = read_sample_files([cache.path(listings[0].files[0])])
+    assays.matrices = {
+        name: np.vstack(
+            [values[name][:, genes.get_indexer(assays.var.index)].astype(x.dtype) for genes, values in parts]
+        )
+        for name, x in assays.matrices.items()
+    }
+    del assays.var["length"]
+    return complete(assays)
+
+
+def _labelled(assays: Assays, listings: list[Listing], unit: str | None) -> AnnData:
+    files = standard_table(
+        files_table([file for listing in listings for file in listing.files]), "the GDC's list of files"
+    )
+    assays.obs = files.drop(columns="sample").set_axis(unique_names(files["sample"], files["file_id"]))
+    cases = standard_table(cases_table([case for listing in listings for case in listing.cases]), "the GDC's cases")
+    assays.source = "The GDC's STAR counts"
+    adata = finish(assays.to_anndata(unit), [("the GDC's cases", cases)])
+    releases = sorted({listing.data_release for listing in listings})
+    adata.uns["gdc"] = {"projects": [listing.project for listing in listings], "data_release": "; ".join(releases)}
+    return adata
+
+
+def fetch_tcga(
+    projects: str | Sequence[str],
+    *,
+    backend: str = "python",
+    unit: str | None = None,
+    cache: StrPath | None = None,
+    offline: bool = False,
+    url: str | None = None,
+    connections: int = 6,
+) -> AnnData:
+    """Download the open STAR counts of GDC projects, with their labels.
+
+    Files are checked and cached, so a second call, or one after a failure, fetches only what is missing.
+    If the GDC is out of reach, the last complete fetch is used.
+
+    Parameters
+    ----------
+    projects
+        One id or several, such as ``"TCGA-KIRP"`` or ``"TARGET-WT"``.
+    backend
+        ``"r"`` queries, downloads and prepares with TCGAbiolinks, to the same result.
+    unit
+        The assay in ``X``: ``counts`` (default), ``tpm``, ``fpkm`` or ``fpkm_uq``. All are layers.
+    cache
+        A folder; by default ``$RENALIS_CACHE`` or the user's cache folder.
+    offline
+        Use the cache and make no connection.
+    url
+        Another server with the GDC's API; by default ``$RENALIS_GDC_URL`` or the GDC.
+
+    Returns
+    -------
+    A row per file, named by its aliquot. ``uns["gdc"]`` has the ``projects`` and the ``data_release``.
+    """
+    names = _project_ids(projects)
+    check_choice("unit", unit or "counts", dict.fromkeys(STAR_ASSAYS.values()))
+    check_count("connections", connections)
+    backend = resolve_backend(backend, "TCGAbiolinks")
+    store = Cache(cache_folder(cache))
+    with Client(url or os.environ.get("RENALIS_GDC_URL") or GDC_URL) as client:
+        release = None if offline else _release_if_reachable(client, all(map(store.listing, names)))
+        listings = [_list_project(name, release, client) if release else _cached_listing(name, store) for name in names]
+        files = [file for listing in listings for file in listing.files]
+        check_shape(" and ".join(names), len(files), _STAR_GENES, samples_first=True)
+        if release and backend == "r":
+            assays = _prepared_in_r(listings, store, client)
+        else:
+            if release:
+                _download(files, store, client, connections)
+            assays = read_sample_files([store.path(file) for file in files])
+    for listing in listings if release else []:
+        store.remember(listing)
+    return _labelled(assays, listings, unit)
+
+
+def _release_if_reachable(client: Client, cached: bool) -> str | None:
+    try:
+        return client.data_release(2 if cached else ATTEMPTS)
+    except DownloadError as error:
+        if not cached:
+            raise
+        note(f"Using the cached copy. {error}")
+        return None

@@ -1,0 +1,147 @@
+"""Find the separator, the header and the numeric columns of a table from its first rows."""
+
+import csv
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from renalis._data.genes import recognised
+from renalis.io._names import HEADINGS, NOT_EXPRESSION, plain
+from renalis.io._numbers import decimal_mark, is_null, is_number
+
+Row = list[str]
+
+_MAX_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`subheaders` are rows of text under the header; the data start at row `start`."""
+
+    header: Row
+    subheaders: list[Row]
+    start: int
+    numeric: list[int]
+    mark: str
+    headerless: bool = False
+
+
+def filled(row: Row) -> int:
+    """How many cells hold anything."""
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def is_blank(row: Row) -> bool:
+    """Empty, or the fence of a table pasted from Markdown."""
+    return not any(map(str.strip, row)) or row[0].startswith("```")
+
+
+def split_lines(lines: list[str], separator: str) -> list[Row]:
+    """Cells, with quotes honoured."""
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+
+def find_separator(lines: list[str]) -> str:
+    """The first of tab, semicolon, comma and space that splits most lines into equally many cells."""
+    body = [line for line in lines if line.strip() and not line.startswith(("#", "```", "sep="))][-50:]
+    agreement = {}
+    for separator in "\t;, ":
+        widths = Counter(len(row) for row in split_lines(body, separator) if len(row) > 1)
+        agreement[separator] = max(widths.values(), default=0)
+    present = [separator for separator in "\t;," if agreement[separator]] or [" "]
+    # R's short header and a title or two disagree even with the right separator.
+    return next(mark for mark in present if agreement[mark] >= 0.5 * max(agreement[other] for other in present))
+
+
+def _numeric_columns(rows: list[Row], width: int, header: Row | None = None) -> list[int]:
+    """Columns of mostly numbers, and those with a name in `header` and no value yet."""
+    sample = rows[-max(3, min(30, 20_000 // width)) :]
+    columns = []
+    for column in range(width):
+        cells = [row[column] for row in sample if column < len(row)]
+        numbers = sum(cell.replace(".", "", 1).isdecimal() or is_number(cell) for cell in cells)
+        others = sum(not is_null(cell) for cell in cells) - numbers if numbers < len(cells) else 0
+        if numbers >= max(others, 1) or (not others and header and header[column]):
+            columns.append(column)
+    return columns
+
+
+def _holds_numbers(row: Row, numeric: list[int]) -> bool:
+    return any(is_number(row[column]) for column in numeric if 0 < column < len(row))
+
+
+def find_layout(rows: list[Row], as_text: Collection[str] | None) -> Layout | None:
+    """Columns named in `as_text` are never numeric; with None, no column is. None if there is no table."""
+    content = [at for at, row in enumerate(rows) if not is_blank(row) and not row[0].startswith("sep=")]
+    body = [rows[at] for at in content if not rows[at][0].startswith("#")]
+    if not body:
+        return None
+    width = Counter(map(len, body[::-1])).most_common(1)[0][0]
+    used = max(map(filled, body[-5:]))
+    full = [at for at in content[:_MAX_TITLE_ROWS] if len(rows[at]) >= width - 1 and 2 * filled(rows[at]) >= used]
+    uncommented = [at for at in full if not rows[at][0].startswith("#")]
+    if not uncommented:
+        return None
+    numeric = [] if as_text is None else _numeric_columns(body[1:] or body, width)
+
+    leading = []
+    for at in uncommented:
+        if _holds_numbers(rows[at], numeric) and len(rows[at]) == width:
+            break
+        leading.append(at)
+    distinct = [at for at in leading if len(set(names := list(filter(None, rows[at])))) == len(names)]
+    # The header may be the one row of numbers, when samples are numbered, or a comment.
+    named = [
+        at
+        for at in [*(leading or uncommented[:1]), *full[:1]]
+        if filled(rows[at]) > 1 and _has_heading(rows[at], at in uncommented)
+    ]
+    fallback = [at for at in distinct if not all(map(is_null, rows[at]))]
+    header_at = (named or (fallback[-1:] if numeric else fallback) or uncommented)[0]
+
+    first = rows[header_at]
+    if (
+        numeric
+        and not named
+        and not leading
+        and first[0].strip()
+        and (first[0].startswith(("N_", "__")) or recognised(first[:1])[0] and not first[0].isdecimal() or width == 2)
+    ):
+        return Layout(
+            ["gene_id", *map(str, range(1, width))],
+            [],
+            header_at,
+            [c for c in numeric if c],
+            _mark(body, numeric),
+            True,
+        )
+    header = [cell.strip() for cell in first]
+    header = [""] * (len(header) == width - 1) + header  # R leaves out the corner
+    below = [at for at in leading if at > header_at and _holds_text(rows[at], numeric)]
+    start = max([header_at, *below]) + 1
+    data = [row for row in rows[start:] if not is_blank(row)]
+    text = NOT_EXPRESSION | {plain(name) for name in as_text or ()}
+    numeric = [] if as_text is None else _numeric_columns(data, min(width, len(header)), header)
+    # Ids may be numbers too: an unnamed first column holds them, as does the first of all-numeric columns.
+    if numeric[:1] == [0] and (not header[0] or len(numeric) == sum(map(bool, header))) and not _names_ids(header[1:]):
+        numeric = numeric[1:]
+    numeric = [column for column in numeric if (header[column] or column) and plain(header[column]) not in text]
+    return Layout(header, [rows[at] for at in below], start, numeric, _mark(data, numeric))
+
+
+def _has_heading(row: Row, anywhere: bool) -> bool:
+    return _names_ids(row) if anywhere else row[0][1:2] != " " and plain(row[0]) in HEADINGS
+
+
+def _names_ids(row: Row) -> bool:
+    return any(plain(cell) in HEADINGS for cell in (*row[:20], *row[-20:]))
+
+
+def _holds_text(row: Row, numeric: list[int]) -> bool:
+    """A row of units or labels, as opposed to a gene whose values are all missing."""
+    cells = [row[column] for column in numeric if 0 < column < len(row)]
+    return bool(cells) and (not row[0].strip() or not all(map(is_null, cells)))
+
+
+def _mark(rows: list[Row], numeric: list[int]) -> str:
+    return decimal_mark(row[column] for row in rows for column in numeric[:50] if column < len(row))
