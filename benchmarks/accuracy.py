@@ -1,18 +1,19 @@
 """Measure the paper's recipe on real patients, with every choice made inside the folds.
 
-python benchmarks/accuracy.py [kirp] [kirc] [leak] [zeros]
+python benchmarks/accuracy.py [kirp] [kirc] [leak] [zeros] [units]
 """
 
 import sys
 
 import numpy as np
-from common import luad_320, row
+from common import cohort, luad_320, row
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import renalis as rn
+from renalis._data.genes import match_genes
 
 LABEL = "ajcc_pathologic_stage"
 MEASURES = ("auroc", "accuracy", "balanced_accuracy", "macro_f1")
@@ -32,7 +33,8 @@ def cross_validate(project):
     calls = calls.assign(stage=adata.obs["stage_number"][calls["sample"]].to_numpy()).astype(str)
     for half, right in calls[calls["prediction"] == calls["truth"]].groupby("truth"):
         print(
-            f"Sub-stage within {half}: balanced accuracy {balanced_accuracy_score(right['stage'], right['substage']):.3f}"
+            f"Sub-stage within {half}: balanced accuracy "
+            f"{balanced_accuracy_score(right['stage'], right['substage']):.3f}"
         )
     ridge = LogisticRegressionCV(
         Cs=np.logspace(-4, 0, 5),
@@ -73,12 +75,33 @@ def zeros():
     )
     for step in ("stage_genes", "stage_panel"):
         print(
-            f"{step}: {dropped[step].sum()} with zeros dropped, {kept[step].sum()} with zeros kept, {(dropped[step] & kept[step]).sum()} in both"
+            f"{step}: {dropped[step].sum()} with zeros dropped, {kept[step].sum()} with zeros kept, "
+            f"{(dropped[step] & kept[step]).sum()} in both"
         )
+
+
+def units():
+    """The same measurements of held-out patients in the model's own unit, as counts, and as TPM."""
+    kipan, counts = rn.datasets.kipan(), cohort("kidney_rsem")
+    counts = counts[(counts.obs["sample_type"] == "Primary Tumor") & counts.obs["patient"].isin(kipan.obs_names)]
+    model = rn.models.StageClassifier().fit(kipan[~kipan.obs_names.isin(counts.obs["patient"])])
+    own = kipan[counts.obs["patient"].astype(str)]
+    gaps = own.X - np.log2(counts[:, match_genes(counts.var, kipan.var_names)].X + 0.01)
+    same = np.subtract(*np.quantile(gaps, [0.75, 0.25], axis=1)) < 0.01  # the others were measured twice
+    expected, counts, real = model.predict(own[same]), counts[same].copy(), cohort("luad").var
+    counts.var["length"] = match_genes(real, counts.var_names).map(real["length"])
+    tpm = rn.pp.convert_unit(counts, "tpm", copy=True)
+    tpm = tpm[:, np.isfinite(tpm.X).all(axis=0)].copy()
+    bare = tpm.copy()
+    del bare.var["length"]
+    for name, adata in {"counts": counts, "TPM with its lengths": tpm, "TPM with bundled lengths": bare}.items():
+        calls = model.predict(adata)
+        agreeing, gap = calls["prediction"] == expected["prediction"], calls["p_late"] - expected["p_late"]
+        print(f"{name}: {agreeing.sum()} of {len(calls)} calls agree; p_late differs by {gap.abs().mean():.3f}")
 
 
 if __name__ == "__main__":
     row("5 folds x 3, mean (SD)", *MEASURES)
-    for benchmark in (zeros, leak, kirp, kirc):
+    for benchmark in (units, zeros, leak, kirp, kirc):
         if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
             benchmark()

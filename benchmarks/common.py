@@ -45,7 +45,8 @@ def process(*command, **environment):
     On Linux a child inherits its parent's peak, so this process cannot measure it directly.
     """
     watcher = (
-        "import resource, subprocess, sys, time; start = time.perf_counter(); subprocess.run(sys.argv[1:], check=True); "
+        "import resource, subprocess, sys, time; start = time.perf_counter(); subprocess.run(sys.argv[1:], "
+        "check=True); "
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)"
     )
     arguments = [sys.executable, "-c", watcher, *map(str, command)]

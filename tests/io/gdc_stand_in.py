@@ -171,7 +171,8 @@ class StandIn(ThreadingHTTPServer):
         self.counts[file_id], self.content[file_id] = counts, star_text(counts)
         self.records["files"].append(
             {
-                "id": file_id, "file_id": file_id, "file_name": f"{name_id(file_id)}.rna_seq.augmented_star_gene_counts.tsv",
+                "id": file_id, "file_id": file_id,
+                "file_name": f"{name_id(file_id)}.rna_seq.augmented_star_gene_counts.tsv",
                 "md5sum": hashlib.md5(self.content[file_id]).hexdigest(), "file_size": len(self.content[file_id]),
                 "state": "released", "access": "open", "data_category": "Transcriptome Profiling", "data_format": "TSV",
                 "data_type": "Gene Expression Quantification", "experimental_strategy": "RNA-Seq", "cases": [case],

@@ -77,7 +77,8 @@ def test_a_tumours_row_does_not_make_its_normal_a_tumour(labelled):
 
 
 def test_a_users_own_columns(labelled):
-    text = "Biopsy;Donor;Stage;Vital status;OS months;Purity\n1-a;007;2;deceased;12;0,5\n2-b;007;'--;0:LIVING;[Not Available];0,25\n"
+    text = "Biopsy;Donor;Stage;Vital status;OS months;Purity\n"
+    text += "1-a;007;2;deceased;12;0,5\n2-b;007;'--;0:LIVING;[Not Available];0,25\n"
     obs = labelled(["X1.a", "X2.b"], text, patient_column="Donor").obs
     assert obs["patient"].tolist() == ["007", "007"]
     assert obs["Purity"].tolist() == [0.5, 0.25]

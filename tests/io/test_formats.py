@@ -151,7 +151,9 @@ def test_featurecounts(write):
     adata = rn.io.read(
         write(
             "c.txt",
-            '# Program:featureCounts v2; Command:"featureCounts" "-a"\nGeneid¦Chr¦Start¦End¦Strand¦Length¦/a/one.bam¦two.bam\nTP53¦17;17¦1;9¦5;12¦-;-¦2500¦40¦1\nVHL¦3¦7¦99¦+¦900¦60¦2\n',
+            '# Program:featureCounts v2; Command:"featureCounts" "-a"\n'
+            "Geneid¦Chr¦Start¦End¦Strand¦Length¦/a/one.bam¦two.bam\n"
+            "TP53¦17;17¦1;9¦5;12¦-;-¦2500¦40¦1\nVHL¦3¦7¦99¦+¦900¦60¦2\n",
         )
     )
     assert adata.to_df().to_dict("index") == {"one": {"TP53": 40, "VHL": 60}, "two": {"TP53": 1, "VHL": 2}}
@@ -246,6 +248,8 @@ def test_inputs_are_pooled_on_shared_genes_under_any_ids(write):
         "A": {"TP53": 50, "VHL": 2},
         "B": {"TP53": 8, "VHL": 70},
     }
+    typed = write("c.csv", "gene,TCGA-AA-0001-11A\nTP53,50\nVHL,2\n")
+    assert rn.io.read([first, typed], "fpkm").obs["sample_type"].tolist() == ["Primary Tumor", "Solid Tissue Normal"]
     with pytest.raises(rn.InputError, match="repeated"):
         rn.io.read([first, first], "fpkm")
 

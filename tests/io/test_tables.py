@@ -16,8 +16,10 @@ CLEAN = "gene\tA\tB\nTP53\t1200.5\t3\nVHL\t22.25\t4000\nMET\t7.125\t0\n"
 EXPECTED = pd.DataFrame([[1200.5, 22.25, 7.125], [3, 4000, 0]], ["A", "B"], ["TP53", "VHL", "MET"])
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=["row by row", "compiled"])
+def read(tmp_path, request, monkeypatch):
+    monkeypatch.setattr(_table, "_COMPILED_FROM_BYTES", 0 if request.param == "compiled" else np.inf)
+
     def read(text, name="table.tsv", unit="fpkm", **options):
         (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
         return rn.io.read(tmp_path / name, unit, **options)
@@ -93,6 +95,7 @@ def test_any_table_comes_back_across_block_edges(tmp_path_factory, seed, shape, 
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_table, "_HEAD_BYTES", 64)
+        patch.setattr(_table, "_COMPILED_FROM_BYTES", 0)
         patch.setattr(_table, "_BLOCK_BYTES", int(rng.integers(50, 3000)))
         found = rn.io.read(path, "scaled").to_df()
     pd.testing.assert_frame_equal(found, frame, check_dtype=False, rtol=1e-6)
@@ -134,9 +137,10 @@ def long_table(last_line):
         (CLEAN.replace("B", "A"), "sample ids are repeated"),
         (CLEAN.split("\n", 1)[1], "no header"),
         ("\tleft\tright\nup\t1\t2\ndown\t3\t4\n", "head the column"),
+        ("A\tB\n1200.5\t3\n22.25\t4000\n", "no column of ids"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_cannot_be_read_is_named(read, text, message):
     with pytest.raises(rn.InputError, match=message):

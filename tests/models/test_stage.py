@@ -210,7 +210,8 @@ def test_the_r_backend_gives_the_same_model_and_keeps_torch_out_of_rs_process():
     program = """
 import sys, renalis as rn
 adata = rn.datasets.simulate(60, 10, 300, effect=0.6)
-models = [rn.models.StageClassifier(backend=name, networks=2, n_subsamples=2, n_fits=2).fit(adata) for name in ("auto", "python")]
+few = {"networks": 2, "n_subsamples": 2, "n_fits": 2}
+models = [rn.models.StageClassifier(backend=name, **few).fit(adata) for name in ("auto", "python")]
 print(models[0].provenance_.backend, models[0].predict(adata).equals(models[1].predict(adata)), "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [

@@ -9,6 +9,8 @@ from renalis._core.trees import Metric, build_tree, members
 from renalis._util.messages import note
 from renalis._util.threads import thread_map
 
+Index = int | np.int64
+
 _WARD, _SINGLE, _COMPLETE, _AVERAGE, _MCQUITTY, _MEDIAN, _CENTROID = range(7)
 _RULE = {
     "ward.D": _WARD, "ward.D2": _WARD, "single": _SINGLE, "complete": _COMPLETE, "average": _AVERAGE,
@@ -21,7 +23,7 @@ _ONE, _HALF, _FAR = np.float32(1), np.float32(0.5), np.float32(np.inf)
 
 
 @helper
-def _merge_rows(d: np.ndarray, size: np.ndarray, a: int, b: int, rule: int) -> None:
+def _merge_rows(d: np.ndarray, size: np.ndarray, a: Index, b: Index, rule: int) -> None:
     """Lance and Williams: row `a` becomes the distances to the union of `a` and `b`."""
     gap, size_a, size_b = d[a, b], size[a], size[b]
     if rule == _WARD:
@@ -42,7 +44,7 @@ def _merge_rows(d: np.ndarray, size: np.ndarray, a: int, b: int, rule: int) -> N
 
 
 @helper
-def _nearest(bits: np.ndarray, row: int, gone: np.ndarray) -> int:
+def _nearest(bits: np.ndarray, row: Index, gone: np.ndarray) -> np.int64:
     """The first smallest entry of a row, as one number: its bits, then its column.
 
     Non-negative floats order as their bits do, and an integer minimum needs no branches.

@@ -43,6 +43,11 @@ class LassoPath:
     intercepts: np.ndarray  # penalties x classes
     coefficients: np.ndarray  # penalties x classes x genes, on the scale of the input
 
+    @property
+    def selected(self) -> np.ndarray:
+        """Penalties x genes: whether any class uses the gene."""
+        return np.count_nonzero(self.coefficients, axis=1) > 0
+
 
 class _Problem:
     """One data set, standardised once for all its folds."""
@@ -174,5 +179,4 @@ def count_selections(
     reach = max(max(pilot.near_lowest()[-1], pilot.best("min") + _SAFETY_STEPS) for pilot in curves)
     depth = min(length, reach + 2)
     curves += thread_map(lambda folds: curve(folds, depth), list(repeats[pilots:]), n_jobs, "Lasso fits")
-    selected = path.coefficients.any(axis=1)
-    return selected[[result.best(rule) for result in curves]].sum(axis=0)
+    return path.selected[[result.best(rule) for result in curves]].sum(axis=0)

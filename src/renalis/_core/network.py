@@ -49,7 +49,7 @@ _GRID = {
 
 def draw_specs(count: int, rng: np.random.Generator) -> list[NetworkSpec]:
     """Draw distinct points of the search grid."""
-    points = list(product(*_GRID.values()))  # type: ignore[call-overload]
+    points = list(product(*_GRID.values()))
     if count > len(points):
         raise InputError(f"networks={count} is more than the grid holds; use at most {len(points)}.")
     return [NetworkSpec(*points[index]) for index in rng.choice(len(points), count, replace=False)]

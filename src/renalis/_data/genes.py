@@ -24,6 +24,7 @@ class Identity(NamedTuple):
     entrez: str = ""
     symbol: str = ""
     doubt: int = 0
+    number: str = ""  # the Entrez id as written, which may since have been retired
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,15 @@ def _identify(name: str, known: _Dictionary) -> Identity:
         y_copy = bool(ensembl[2]) or ensembl[1][0] == "R"
         return Identity(stable, known.by_ensembl.get(stable, ""), doubt=2 * y_copy)
     if name.isdecimal():
-        return Identity(entrez=name.lstrip("0"))
+        return Identity(entrez=name, number=name)
     if name not in known.by_symbol and (joined := _JOINED.fullmatch(name)):
         symbol, mark, entrez = joined.groups()
-        if mark == "|":
-            return Identity("", entrez if entrez in known.symbol_of else _from_symbol(symbol, known).entrez or entrez)
-        # After _ or a dot the number may be a mere counter, so the symbol or its size must bear it out.
         named = _from_symbol(symbol.replace("_", "-"), known)
-        if named.entrez == entrez or (mark == "_" and int(entrez) > 999 and symbol not in _COUNTED):
-            return Identity("", entrez if entrez in known.symbol_of else named.entrez or entrez)
+        # After _ or a dot the number may be a mere counter, so the symbol or its size must bear it out.
+        least = 10 if len(symbol) > 3 and named.doubt + bool(named.entrez) else 1000
+        if mark == "|" or named.entrez == entrez or (mark == "_" and int(entrez) >= least and symbol not in _COUNTED):
+            retired = entrez not in known.symbol_of and bool(named.entrez)
+            return Identity("", named.entrez if retired else entrez, doubt=retired, number=entrez)
     return _from_symbol(name, known)
 
 
@@ -139,7 +140,7 @@ def match_genes(available: pd.DataFrame, wanted: pd.Index) -> pd.Series:
             if name not in found
         ]
         sought = [pair for pair in zip(wanted.tolist(), identify(wanted), strict=True) if pair[0] not in found]
-        for key in ("ensembl", "entrez", "symbol"):
+        for key in ("ensembl", "number", "entrez", "symbol"):
             found |= _pair_up(sought, offered, key)
             taken = set(found.values())
             sought = [pair for pair in sought if pair[0] not in found]

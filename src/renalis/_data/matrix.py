@@ -1,6 +1,7 @@
 """The one way from an AnnData to a checked array, and back to an object that takes results."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,11 @@ def stored_values(adata: AnnData, layer: str | None) -> np.ndarray | sparse.spma
     return x.tocsr() if sparse.issparse(x) else np.asarray(x)
 
 
+def dense(x: Any) -> np.ndarray:
+    """A sparse or dense matrix as an array."""
+    return x.toarray() if sparse.issparse(x) else x
+
+
 def expression(
     adata: AnnData,
     layer: str | None = None,
@@ -55,7 +61,7 @@ def expression(
         check_unique(adata.var_names, "gene")
     else:
         x = x[:, _gene_positions(adata.var_names, genes)]
-    x = np.array(x.toarray() if sparse.issparse(x) else x, dtype=float, order="C")
+    x = np.array(dense(x), dtype=float, order="C")
     if not np.isfinite(x).all():
         rows, columns = np.nonzero(~np.isfinite(x))
         sample = (adata.obs_names if samples is None else samples)[rows[0]]

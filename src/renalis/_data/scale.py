@@ -137,7 +137,8 @@ class Scale:
         unit = settle_unit(adata, unit, layer)
         if (unit == "scaled") != (self.library is None):
             raise InputError(
-                f"The data are in {unit!r} and the model learned from {self.unit!r}; 'scaled' converts to nothing, so give both alike."
+                f"The data are in {unit!r} and the model learned from {self.unit!r}; 'scaled' converts to "
+                "nothing, so give both alike."
             )
         # FPKM-UQ has had two definitions, 19,000 times apart, so it is never taken at its word.
         own_unit = unit.removeprefix(LOG) == self.unit.removeprefix(LOG) and not unit.endswith("_uq")

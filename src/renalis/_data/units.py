@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from renalis._data.matrix import check_samples, stored_values
+from renalis._data.matrix import check_samples, dense, stored_values
 from renalis._util.errors import InputError, check_choice
 
 LOG = "log2_"
@@ -14,6 +14,10 @@ UNITS = (*LINEAR_UNITS, *(LOG + unit for unit in LINEAR_UNITS), "scaled")
 
 # No library holds 2 ** 32 reads of one gene.
 _LARGEST_LOG = 32
+_LOOKS_LOGGED = 25
+# A million with room for rounding, and fewer reads than any whole library has.
+_MILLION, _LIBRARY = 1.05e6, 2e6
+_SHARES = ("cpm", "fpkm", "tpm")
 # Among this many expressed genes some are abundant and some are not, whatever the tissue.
 MANY_GENES = 500
 
@@ -54,13 +58,23 @@ def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> s
     return str(unit)
 
 
+def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:
+    """The rows that three quick passes cannot clear."""
+    if unit not in LINEAR_UNITS or sparse.issparse(x):
+        return np.arange(x.shape[0] if unit != "scaled" else 0)
+    with np.errstate(invalid="ignore", over="ignore"):
+        totals = x.sum(axis=1)
+    plausible = totals <= _MILLION if unit in _SHARES else totals >= _LIBRARY if unit == "counts" else True
+    return np.flatnonzero(~(plausible & (x.min(axis=1) >= 0) & (x.max(axis=1) >= _LOOKS_LOGGED)))
+
+
 def _check_values(x: np.ndarray | sparse.spmatrix, unit: str, samples: pd.Index) -> None:
     # Each sample is judged alone, so that its fate does not depend on the others.
-    for row, sample in enumerate(samples if unit != "scaled" else []):
-        values = x[[row]].data if sparse.issparse(x) else x[row]
+    for row in _worth_a_look(x, unit):
+        values = dense(x[[row]])[0]
         values = values[np.isfinite(values) & (values != 0)].astype(float)
         if len(values) and (problem := _contradiction(values, unit)):
-            raise InputError(f"The values contradict the unit {unit!r}: sample {sample!r} {problem}.")
+            raise InputError(f"The values contradict the unit {unit!r}: sample {samples[row]!r} {problem}.")
 
 
 def _contradiction(values: np.ndarray, unit: str) -> str | None:
@@ -78,12 +92,12 @@ def _contradiction(values: np.ndarray, unit: str) -> str | None:
     total, whole = values.sum(), np.mean(values == np.round(values))
     counted = unit.endswith("counts")
     # Even a small panel has a gene with more reads than a logarithm could show.
-    if top < 25 and (many or (counted and whole < 0.5 and len(values) >= 10)):
+    if top < _LOOKS_LOGGED and (many or (counted and whole < 0.5 and len(values) >= 10)):
         return f"reaches only {top:.3g}, as logarithms do; if the values are logged, state {LOG + unit!r}"
-    if unit in ("cpm", "tpm") and total > 1.05e6:
+    if unit in ("cpm", "tpm") and total > _MILLION:
         return f"adds up to {total:.3g}, more than a million; state 'counts' or whichever unit fits"
-    if many and unit in ("cpm", "fpkm", "tpm") and whole == 1 and total > 2e6:
+    if many and unit in _SHARES and whole == 1 and total > _LIBRARY:
         return f"holds only whole numbers that add up to {total:.3g}; state 'counts'"
-    if many and unit == "counts" and whole < 0.05 and total < 2e6:
+    if many and unit == "counts" and whole < 0.05 and total < _LIBRARY:
         return f"holds fractions that add up to only {total:.3g}; state 'tpm', 'fpkm' or whichever unit fits"
     return None

@@ -2,8 +2,10 @@
 
 import logging
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from renalis._util.errors import RenalisError
 from renalis.cli._arguments import parser
@@ -12,13 +14,18 @@ from renalis.cli._arguments import parser
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gives one line on standard error and exit code 2."""
     arguments = parser().parse_args(argv)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("renalis")
     handler, level = logging.StreamHandler(sys.stdout), logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
     try:
-        # Imported only now, so that --help and mistyped options answer at once.
-        import_module(f"renalis.cli._{arguments.command}").run(arguments)
+        with warnings.catch_warnings():
+            # Standard error is kept for the one line that says why a command stopped.
+            warnings.showwarning = lambda message, *_: logger.warning("%s", message)
+            # Imported only now, so that --help and mistyped options answer at once.
+            import_module(f"renalis.cli._{arguments.command}").run(arguments)
     except (RenalisError, OSError) as error:
         print("renalis:", *str(error).split(), file=sys.stderr)
         return 2

@@ -76,7 +76,7 @@ def parser() -> ArgumentParser:
         command.add_argument("-q", "--quiet", action="store_true", help="print only notes and errors")
         if output:
             default = {"default": Path(name)} if name == "demo" else {"required": True}
-            command.add_argument("-o", "--output", type=Path, metavar=output, help=holds, **default)  # type: ignore[arg-type]
+            command.add_argument("-o", "--output", type=Path, metavar=output, help=holds, **default)
         return command
 
     add("demo", "train on real TCGA-KIRP patients and stage others", "DIR", "where to write (default: demo)")
@@ -110,6 +110,8 @@ def parser() -> ArgumentParser:
     evaluate.add_argument(
         "--external", nargs="+", type=Path, metavar="INPUT", help="score this cohort instead of folds"
     )
+
+    evaluate.add_argument("--external-unit", metavar="UNIT", help="of that cohort (default: --unit)")
 
     predict = add("predict", "stage samples with a saved model", "FILE.csv", "the table of calls")
     predict.add_argument("model", type=Path, metavar="MODEL", help="a file from renalis train")

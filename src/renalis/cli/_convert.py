@@ -2,8 +2,10 @@
 
 from argparse import Namespace
 
+import numpy as np
+
 import renalis as rn
-from renalis._util.messages import tell
+from renalis._util.messages import note, tell
 from renalis.cli._shared import check_outputs, read_samples
 from renalis.io._write import check_format
 
@@ -13,7 +15,13 @@ def run(arguments: Namespace) -> None:
     check_format(arguments.output)
     check_outputs([arguments.output], [*arguments.inputs, *arguments.clinical])
     adata = read_samples(arguments.inputs, arguments)
+    if all(adata.shape):
+        rn.pp.identify_genes(adata)
     if arguments.to:
         rn.pp.convert_unit(adata, arguments.to)
+        converted = np.isfinite(adata.X).all(axis=0)
+        if not converted.all():
+            note(f"Those {(~converted).sum()} genes are left out of {arguments.output}.")
+            adata = adata[:, converted].copy()
     rn.io.write(adata, arguments.output)
     tell(f"Wrote {arguments.output}: {adata.n_obs} samples x {adata.n_vars} genes.")

@@ -65,9 +65,15 @@ def run(arguments: Namespace) -> None:
         io.write_table(table, folder / "predictions.csv")
         new.write_h5ad(folder / "patients.h5ad", convert_strings_to_categoricals=False)
         report.predictions(
-            table, model, folder / "report.html", trees=model.dendrograms(new), dendrogram_folder=folder / "dendrograms",
-            title="Staging papillary kidney cancer", summary=[*findings, cohort.uns["credit"]], maps=_maps(cohort, model),
-        )  # fmt: skip
+            table,
+            model,
+            folder / "report.html",
+            trees=model.dendrograms(new),
+            dendrogram_folder=folder / "dendrograms",
+            title="Staging papillary kidney cancer",
+            summary=[*findings, cohort.uns["credit"]],
+            maps=_maps(cohort, model),
+        )
     for line in findings[:2]:
         tell(line)
     tell(f"Open {arguments.output / 'report.html'}. Beside it are predictions.csv, dendrograms/ and the model.")

@@ -14,7 +14,7 @@ def run(arguments: Namespace) -> None:
     check_outputs(outputs, [*arguments.inputs, *arguments.clinical, *(arguments.external or [])])
     model = new_model(arguments)
     adata = read_samples(arguments.inputs, arguments)
-    external = read_samples(arguments.external, arguments) if arguments.external else None
+    external = read_samples(arguments.external, arguments, arguments.external_unit) if arguments.external else None
     tl.evaluate(
         adata,
         model,

@@ -16,5 +16,6 @@ def run(arguments: Namespace) -> None:
     adata = io.fetch_tcga(arguments.projects, **options)
     io.write(adata, arguments.output)
     tell(
-        f"Wrote {arguments.output}: {adata.n_obs} samples x {adata.n_vars} genes from {adata.uns['gdc']['data_release']}."
+        f"Wrote {arguments.output}: {adata.n_obs} samples x {adata.n_vars} genes from "
+        f"{adata.uns['gdc']['data_release']}."
     )

@@ -22,11 +22,11 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None])
         taken.add(output.resolve())
 
 
-def read_samples(paths: Sequence[Path], arguments: Namespace) -> anndata.AnnData:
+def read_samples(paths: Sequence[Path], arguments: Namespace, unit: str | None = None) -> anndata.AnnData:
     """Read the files and pool them on the genes that they share."""
     labels = [arguments.label] if "label" in arguments else []
     return io.read(
-        paths, arguments.unit, arguments.clinical, patient_column=arguments.patient_column, label_columns=labels
+        paths, unit or arguments.unit, arguments.clinical, patient_column=arguments.patient_column, label_columns=labels
     )
 
 

@@ -10,7 +10,7 @@ from renalis._util.errors import InputError, check_count
 
 _DISPERSION = 0.15
 # log2 change against normal tissue in stages I to IV, per unit of effect, for each kind of planted gene.
-_PLANTED = {
+_PLANTED: dict[str, list[tuple[float, ...]]] = {
     "stage": [(1, 1, 2, 2), (-1, -1, -2, -2), (2, 2, 1, 1), (-2, -2, -1, -1)],
     "substage_early": [(0, 1.5, 0.5, 0.5), (0, -1.5, -0.5, -0.5)],
     "substage_late": [(0.5, 0.5, 0, 1.5), (-0.5, -0.5, 0, -1.5)],

@@ -55,7 +55,8 @@ class Assays:
         unstated = [name for name in self.matrices if name not in units]
         if not unstated:
             raise InputError(
-                f"The unit {unit!r} contradicts {self.source}, which holds {listing(dict.fromkeys(units.values()))}; name one of those."
+                f"The unit {unit!r} contradicts {self.source}, which holds "
+                f"{listing(dict.fromkeys(units.values()))}; name one of those."
             )
         if not (unit := unit or self.usual_unit):
             raise InputError(
@@ -79,7 +80,8 @@ class Assays:
         if unit.startswith(LOG) and abs(np.fmin.reduce(x, axis=None) - np.log2(SMALL_OFFSET)) < 2e-3:
             self.notes.append(
                 note(
-                    "The values are log2(value + 0.001), as Xena's Toil hub has them, and were changed to log2(value + 1)."
+                    "The values are log2(value + 0.001), as Xena's Toil hub has them, and were changed to "
+                    "log2(value + 1)."
                 )
             )
             for row in x:

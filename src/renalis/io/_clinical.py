@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -64,9 +65,7 @@ class _Columns:
 
 
 def _vital_status(cells: pd.Series, source: object) -> pd.Series:
-    words = cells.map(
-        lambda cell: cell.lower().split(":")[-1].removesuffix(".000").removesuffix(".0"), na_action="ignore"
-    )
+    words = cells.map(lambda cell: re.sub(r"^\d:|\.0*$", "", normalize("NFKC", cell).lower()), na_action="ignore")
     if unknown := sorted(set(cells[words.notna() & ~words.isin(_VITAL)])):
         raise InputError(
             f"In {source}, column {cells.name!r} holds {listing(unknown)}; write Alive or Dead, or 0 or 1."
@@ -188,7 +187,7 @@ def one_row_each(table: pd.DataFrame, keys: pd.Series, source: object, *, strict
 
 
 def standard_table(frame: pd.DataFrame, source: Path | str) -> pd.DataFrame:
-    """``sample``, ``patient`` and the labels that `frame` has, then its other columns. A GDC table gets a row per patient."""
+    """``sample``, ``patient`` and the labels of `frame`, then its other columns; a row per patient if the GDC's."""
     columns = _Columns(frame.reset_index(drop=True), source)
     gdc_marks = {"cases_submitter_id", "case_submitter_id", "diagnosis_is_primary_disease", "classification_of_tumor"}
     from_gdc = not gdc_marks.isdisjoint(columns.names) and find(columns.names, SAMPLE_IDS) is None

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import stored_values
+from renalis._data.matrix import dense, stored_values
 from renalis._data.units import settle_unit, stated_unit
 from renalis._r.session import call, require
-from renalis.io._annotate import standard_obs
+from renalis.io._annotate import finish, standard_obs
 from renalis.io._assays import Assays
 from renalis.io._genes import gene_table
 from renalis.io._limits import MAX_VALUES
@@ -38,8 +38,6 @@ def read_rds(path: Path) -> Assays:
 
 def from_summarized_experiment(experiment: Any, unit: str | None = None) -> AnnData:
     """Convert an rpy2 SummarizedExperiment. Assays become layers; `unit` is as in `read`."""
-    from renalis.io._read import finish
-
     require(_PACKAGE)
     parts = call("experiment", "take_apart", object=experiment, max_values=MAX_VALUES)
     adata = _assays(parts, "The SummarizedExperiment").to_anndata(unit)
@@ -61,9 +59,8 @@ def _parts(adata: AnnData) -> dict[str, Any]:
     unit = stated_unit(adata, None)
     matrices = {unit or "X": stored_values(adata, None)}
     matrices |= {name: stored_values(adata, name) for name in adata.layers if name and name not in matrices}
-    dense = {name: x.toarray() if hasattr(x, "toarray") else x for name, x in matrices.items()}
     return {
-        "assays": {name: x.T for name, x in dense.items()},
+        "assays": {name: dense(x).T for name, x in matrices.items()},
         "samples": adata.obs_names.to_numpy(object),
         "genes": adata.var_names.to_numpy(object),
         "column_data": _columns(adata.obs),

@@ -13,7 +13,7 @@ from renalis._util.errors import DownloadError, InputError, check_choice, check_
 from renalis._util.files import StrPath
 from renalis._util.messages import note, progress, tell
 from renalis.io import _tcgabiolinks
-from renalis.io._annotate import unique_names
+from renalis.io._annotate import finish, unique_names
 from renalis.io._archive import cache_folder
 from renalis.io._assays import STAR_ASSAYS, Assays
 from renalis.io._clinical import standard_table
@@ -21,7 +21,6 @@ from renalis.io._gdc_cache import Cache, Listing
 from renalis.io._gdc_client import ATTEMPTS, GDC_URL, Client
 from renalis.io._gdc_records import Record, cases_table, files_table
 from renalis.io._limits import check_shape
-from renalis.io._read import finish
 from renalis.io._sample_files import complete, read_sample_files
 
 _STAR_GENES = 60_660

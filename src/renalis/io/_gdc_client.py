@@ -1,5 +1,6 @@
 """The GDC's API: searches and downloads that survive a poor connection."""
 
+import functools
 import hashlib
 import threading
 from collections.abc import Callable
@@ -135,7 +136,7 @@ class Client(ExitStack):
         hits: list[Record] = []
         total = 1
         while len(hits) < total:
-            page, total = persist(lambda: self._page(endpoint, query, len(hits)), f"the list of {endpoint}")
+            page, total = persist(functools.partial(self._page, endpoint, query, len(hits)), f"the list of {endpoint}")
             hits += page
         if len({hit["id"] for hit in hits}) != total:
             raise DownloadError(f"The list of {endpoint} changed while it was read; run it again.")

@@ -15,7 +15,8 @@ from renalis.io._names import GENE_FACTS, find, plain
 _NOT_A_GENE = re.compile(r"N_(?:unmapped|multimapping|noFeature|ambiguous)|__\w+|(?i:(?:grand )?totals?|sum)")
 _MONTH = r"(?:jan|feb|m[aä]r|mrz|apr|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DATE = re.compile(
-    rf"\d{{1,2}}[-./ ] ?{_MONTH}(?:[-./ ]\d{{2,4}})?|{_MONTH}[-/ ]\d{{1,2}}|\d{{1,4}}([-./])\d{{1,2}}\1\d{{1,4}}(?: [\d:]+)?",
+    rf"\d{{1,2}}[-./ ] ?{_MONTH}(?:[-./ ]\d{{2,4}})?|{_MONTH}[-/ "
+    rf"]\d{{1,2}}|\d{{1,4}}([-./])\d{{1,2}}\1\d{{1,4}}(?: [\d:]+)?",
     re.IGNORECASE,
 )
 _DAY_NUMBER = re.compile(r"(?:3[6-9]|4[0-7])\d{3}")
@@ -40,7 +41,7 @@ def gene_table(ids: list[str], columns: pd.DataFrame) -> pd.DataFrame:
     return var
 
 
-def _spoilt_by_spreadsheet(ids: pd.Index) -> list[str]:
+def _spoilt_by_spreadsheet(ids: list[str]) -> list[str]:
     dates = [name for name in ids if name[:3] != "ENS" and _DATE.fullmatch(name)]
     numbers = [name for name in ids if name.isdecimal()]
     # Among symbols, a number in this range is a spreadsheet's count of days.
@@ -62,7 +63,7 @@ def resolve_repeats(
 
     Ids that a spreadsheet turned into dates are named and kept apart, as 1-Mar may be MARC1 or MARCH1.
     """
-    if dates := _spoilt_by_spreadsheet(var.index):
+    if dates := _spoilt_by_spreadsheet(var.index.tolist()):
         notes.append(
             note(
                 f"{len(dates)} gene ids look like symbols that a spreadsheet turned into dates, and will match no "
@@ -72,12 +73,11 @@ def resolve_repeats(
     unnamed = var.index.isin(["", "?", "NA"])
     if unnamed.any():
         notes.append(note(f"{unnamed.sum()} genes have no id and will match no gene."))
-    names = var.index.where(~unnamed, "unnamed").to_series()
-    apart = (unnamed | names.isin(dates)) & names.duplicated().to_numpy()
-    var.index = pd.Index(
-        names.where(~apart, names + " (" + (names.groupby(level=0).cumcount() + 1).astype(str) + ")").tolist(),
-        dtype=object,
-    )
+    if dates or unnamed.any():
+        names = var.index.where(~unnamed, "unnamed").to_series()
+        copy_number = names.groupby(level=0).cumcount() + 1
+        apart = (unnamed | names.isin(dates)) & (copy_number > 1)
+        var.index = pd.Index(names.where(~apart, names + " (" + copy_number.astype(str) + ")").tolist(), dtype=object)
     if var.index.is_unique:
         return [x for x, _ in arrays], var
 

@@ -1,6 +1,7 @@
 """Find the separator, the header and the numeric columns of a table from its first rows."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from renalis.io._numbers import decimal_mark, is_null, is_number
 Row = list[str]
 
 _MAX_TITLE_ROWS = 30
+_TELLING_COLUMNS = 100
+_QUOTED = re.compile(r'"[^"]*"')
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Layout:
 
 def filled(row: Row) -> int:
     """How many cells hold anything."""
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def is_blank(row: Row) -> bool:
@@ -44,9 +47,10 @@ def split_lines(lines: list[str], separator: str) -> list[Row]:
 def find_separator(lines: list[str]) -> str:
     """The first of tab, semicolon, comma and space that splits most lines into equally many cells."""
     body = [line for line in lines if line.strip() and not line.startswith(("#", "```", "sep="))][-50:]
+    body = [_QUOTED.sub("", line) for line in body]
     agreement = {}
     for separator in "\t;, ":
-        widths = Counter(len(row) for row in split_lines(body, separator) if len(row) > 1)
+        widths = Counter(filter(None, (line.count(separator) for line in body)))
         agreement[separator] = max(widths.values(), default=0)
     present = [separator for separator in "\t;," if agreement[separator]] or [" "]
     # R's short header and a title or two disagree even with the right separator.
@@ -67,7 +71,7 @@ def _numeric_columns(rows: list[Row], width: int, header: Row | None = None) -> 
 
 
 def _holds_numbers(row: Row, numeric: list[int]) -> bool:
-    return any(is_number(row[column]) for column in numeric if 0 < column < len(row))
+    return any(is_number(row[column]) for column in numeric[:_TELLING_COLUMNS] if 0 < column < len(row))
 
 
 def find_layout(rows: list[Row], as_text: Collection[str] | None) -> Layout | None:
@@ -82,7 +86,7 @@ def find_layout(rows: list[Row], as_text: Collection[str] | None) -> Layout | No
     uncommented = [at for at in full if not rows[at][0].startswith("#")]
     if not uncommented:
         return None
-    numeric = [] if as_text is None else _numeric_columns(body[1:] or body, width)
+    numeric = [] if as_text is None else _numeric_columns(body[1:] or body, min(width, _TELLING_COLUMNS))
 
     leading = []
     for at in uncommented:
@@ -105,7 +109,7 @@ def find_layout(rows: list[Row], as_text: Collection[str] | None) -> Layout | No
         and not named
         and not leading
         and first[0].strip()
-        and (first[0].startswith(("N_", "__")) or recognised(first[:1])[0] and not first[0].isdecimal() or width == 2)
+        and (first[0].startswith(("N_", "__")) or (recognised(first[:1])[0] and not first[0].isdecimal()) or width == 2)
     ):
         return Layout(
             ["gene_id", *map(str, range(1, width))],
@@ -144,4 +148,4 @@ def _holds_text(row: Row, numeric: list[int]) -> bool:
 
 
 def _mark(rows: list[Row], numeric: list[int]) -> str:
-    return decimal_mark(row[column] for row in rows for column in numeric[:50] if column < len(row))
+    return decimal_mark(row[column] for row in rows for column in numeric[:_TELLING_COLUMNS] if column < len(row))

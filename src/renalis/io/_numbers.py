@@ -1,6 +1,7 @@
 """Numbers as spreadsheets write them, with either decimal mark and any thousands mark."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -16,7 +17,7 @@ _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def _tidy(cell: str) -> str:
-    return _SPACES.sub("", cell.strip())
+    return _SPACES.sub("", unicodedata.normalize("NFKC", cell).strip())
 
 
 def is_null(cell: str) -> bool:

@@ -12,9 +12,11 @@ from renalis._util.threads import thread_map
 from renalis.io._assays import ASSAY_UNITS, Assays
 from renalis.io._genes import gene_rows, gene_table
 from renalis.io._limits import check_shape
-from renalis.io._names import plain
-from renalis.io._table import Table, read_table
+from renalis.io._names import GENE_IDS, find, plain
+from renalis.io._rows import Table
+from renalis.io._table import read_table
 
+_MAX_COLUMNS = 30
 _ENDINGS = re.compile(
     r"(?:[._](?:gz|bz2|xz|zst|tsv|csv|txt|tab|xlsx|out|sf|genes|results|normalized_results|rsem|htseq|counts|fpkm(?:-uq)?"
     r"|rna_seq|augmented_star_gene_counts|star_gene_counts|readspergene|quant))+$",
@@ -24,17 +26,18 @@ _ENDINGS = re.compile(
 
 def assay_columns(table: Table) -> dict[str, int]:
     """For a file of one sample, its assays and their columns in `numbers`; for any other table, nothing."""
+    if len(table.header) > _MAX_COLUMNS or not table.text or not len(table.numbers):
+        return {}
     if not table.headerless:
         names = {table.header[position]: at for at, position in enumerate(table.numeric)}
-        assays = {name: at for name, at in names.items() if plain(name) in ASSAY_UNITS}
-        return assays if len(table.header) < 30 and len(table.text.columns) else {}
+        return {name: at for name, at in names.items() if plain(name) in ASSAY_UNITS}
     ids = table.text[0]
-    if len(table.numeric) == 3 and ids.iloc[0] == "N_unmapped":
+    if len(table.numeric) == 3 and ids[0] == "N_unmapped":
         return {"unstranded": 0, "stranded_first": 1, "stranded_second": 2}
     if len(table.numeric) != 1:
         return {}
     named = re.search(r"htseq[._]counts?|fpkm-uq|fpkm", table.path.name.lower())
-    counted = ids.iloc[-1].startswith("__") or (named and named[0].startswith("htseq"))
+    counted = ids[-1].startswith("__") or (named and named[0].startswith("htseq"))
     return {"counts" if counted else named[0].replace("-", "_") if named else "values": 0}
 
 
@@ -47,11 +50,8 @@ def sample_names(paths: Sequence[Path]) -> list[str]:
 
 
 def _ids(table: Table) -> list[str]:
-    ids = table.text.iloc[:, 0].tolist()
-    for position in table.text.columns:
-        if plain(table.header[position]) in ("gene_id", "name"):
-            return table.text[position].tolist()
-    return ids
+    at = find([plain(table.header[position]) for position in table.text], (*GENE_IDS, "name"))
+    return list(table.text.values())[at or 0]
 
 
 def star_lengths(counts: np.ndarray, fpkm: np.ndarray, coding: np.ndarray) -> np.ndarray:
@@ -109,7 +109,8 @@ def read_sample_files(paths: Sequence[Path], first: Table | None = None) -> Assa
         own, own_ids, kept = assay_columns(table), _ids(table), genes
         if own.keys() != columns.keys() or (own_ids != ids and sorted(own_ids) != sorted(ids)):
             raise InputError(
-                f"{paths[row]} ({len(own_ids)} rows) does not have the columns and genes of {paths[0]} ({len(ids)} rows); "
+                f"{paths[row]} ({len(own_ids)} rows) does not have the columns and genes of {paths[0]} "
+                f"({len(ids)} rows); "
                 "get it again if it was cut short, or keep files of different kinds apart."
             )
         if own_ids != ids:

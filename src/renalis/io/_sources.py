@@ -16,13 +16,15 @@ from renalis.io._annotate import Annotation
 from renalis.io._archive import is_archive, unpacked
 from renalis.io._assays import ASSAY_UNITS, Assays
 from renalis.io._clinical import standard_table
+from renalis.io._experiment import read_rds
 from renalis.io._gdc_records import json_table, sheet_table
 from renalis.io._genes import gene_table
 from renalis.io._limits import MAX_MEMBERS
 from renalis.io._matrix import describes_samples, matrix_assays
 from renalis.io._names import GENE_IDS, find, plain
+from renalis.io._rows import Table
 from renalis.io._sample_files import assay_columns, read_sample_files
-from renalis.io._table import Table, read_table, readable
+from renalis.io._table import read_table, readable
 
 _JSON = re.compile(r"\.json(\.gz)?$")
 _ANNOTATION_NAME = re.compile(r"clinical|sample_?sheet|^metadata.*\.json|^manifest\.txt|^gdc_manifest|phenotype")
@@ -73,8 +75,6 @@ def _read_file(path: Path, as_text: Collection[str]) -> Contents:
     if _JSON.search(path.name.lower()):
         return Contents(annotations=[read_annotation(path)])
     if path.suffix.lower() == ".rds":
-        from renalis.io._experiment import read_rds
-
         return Contents([read_rds(path)])
     if _is_annotation(read_table(path, None, head_only=True)):
         return Contents(annotations=[read_annotation(path)])

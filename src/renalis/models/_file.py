@@ -57,5 +57,6 @@ def read_model(path: StrPath) -> Iterator[tuple[dict[str, Any], dict[str, np.nda
                 "copy it again, or train it anew."
             ) from error
     raise InputError(
-        f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this renalis reads; upgrade renalis."
+        f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this renalis "
+        "reads; upgrade renalis."
     )

@@ -102,7 +102,7 @@ class StageClassifier:
 
         pp.filter_low_expression(used)
         lasso = {name: getattr(self, name) for name in ("n_subsamples", "n_fits", "min_frequency", "min_subsamples")}
-        running = {"seed": self.seed, "n_jobs": self.n_jobs}
+        running: dict[str, Any] = {"seed": self.seed, "n_jobs": self.n_jobs}
         tl.stage_panel(
             used, label, mask_var="expressed", drop_zeros=self.drop_zeros, backend=backend, **lasso, **running
         )
@@ -181,13 +181,14 @@ class StageClassifier:
         `options` go to `tl.bootstrap_cluster`: ``n_boot``, ``seed``, ``backend``.
         """
         called = self._called(adata, unit, layer)
+        options.setdefault("n_jobs", self.n_jobs)
         trees = {}
         for sample, half in progress(list(called.obs["prediction"].dropna().items()), "Dendrograms"):
             trees[sample] = tl.stage_neighbours(
                 called, self.reference_, sample, half=half, neighbour_share=self.neighbour_share
             )
             with hushed():
-                tl.bootstrap_cluster(trees[sample], **{"n_jobs": self.n_jobs} | options)
+                tl.bootstrap_cluster(trees[sample], **options)
         return trees
 
     def save(self, path: StrPath) -> None:

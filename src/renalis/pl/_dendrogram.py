@@ -1,5 +1,7 @@
 """A bootstrapped tree."""
 
+from typing import Any
+
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
@@ -47,7 +49,7 @@ def dendrogram(adata: AnnData, *, key: str = "bootstrap_cluster", ax: Axes | Non
         beside = offset_copy(ax.transData, figure, -1.5, rise, units="points")
         for node, value in enumerate(result["edges"][measure].iloc[:-1], start=len(samples)):
             if np.isfinite(value):
-                style = {
+                style: dict[str, Any] = {
                     "color": colour,
                     "size": 6.5,
                     "ha": "right",

@@ -21,7 +21,7 @@ def mds(adata: AnnData, color: str | None = None, *, key: str = "X_mds", ax: Axe
         ax.scatter(*points[classes.isna()].T, color="#CCCCCC", **style)
         colour = colours(classes.cat.categories)
         marks = [ax.scatter(*points[classes == name].T, color=colour[name], **style) for name in colour]
-        ax.legend(marks, map(literal, colour), frameon=False)
+        ax.legend(marks, map(literal, colour))
     first, second = result["variance_ratio"]
     ax.set(xlabel=f"MDS 1 ({first:.0%})", ylabel=f"MDS 2 ({second:.0%})", title=f"{result['n_genes']:,} genes")
     return ax

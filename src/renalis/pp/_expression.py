@@ -10,6 +10,8 @@ from renalis._data.units import LOG, UNITS, settle_unit
 from renalis._util.errors import InputError, check_choice, check_share, listing
 from renalis._util.messages import note, tell
 
+_WHOLE_GENOME = 10_000
+
 
 def filter_low_expression(
     adata: AnnData,
@@ -95,6 +97,8 @@ def convert_unit(
         return _store(adata, x, to, key_added, copy)
     x = unlogged(x, unit)
     if source != target:
+        if adata.n_vars < _WHOLE_GENOME:
+            note(f"{to!r} is worked out over these {adata.n_vars} genes, and is not comparable with a whole genome's.")
         facts = gene_facts(adata.var)
         if target.startswith("fpkm") and not (facts["coding"] & (facts["autosomal"] | (target == "fpkm"))).any():
             raise InputError(

@@ -15,10 +15,12 @@ from matplotlib.figure import Figure
 from renalis._util.version import __version__
 
 
-def svg(draw: Callable[[Axes], object], size: tuple[float, float], frame: tuple[float, ...] | None = None) -> bytes:
+def svg(
+    draw: Callable[[Axes], object], size: tuple[float, float], frame: tuple[float, float, float, float] | None = None
+) -> bytes:
     """Draw off screen. A fixed `frame` for the axes saves laying the figure out, which doubles the time."""
     figure = Figure(size, layout=None if frame else "constrained")
-    draw(figure.add_axes(frame) if frame else figure.add_subplot())  # type: ignore[call-overload]
+    draw(figure.add_axes(frame) if frame else figure.add_subplot())
     image = io.BytesIO()
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "renalis"}):
         figure.savefig(image, format="svg", metadata={"Date": None})

@@ -125,7 +125,7 @@ def cv_lasso(
 
     fit = glmnet.cross_validate if backend == "r" else partial(lasso.cross_validate, n_jobs=n_jobs)
     path, curve = fit(design.x, design.codes, assigned, alpha=alpha, loss=loss, lambdas=grid)
-    selected = path.coefficients.any(axis=1)
+    selected = path.selected
     steps = {name: curve.best(name) for name in lasso.RULES}
     modelled = [name.replace("/", "_") for name in design.classes[-path.intercepts.shape[1] :]]
 
