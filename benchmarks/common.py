@@ -10,6 +10,7 @@ import anndata
 import numpy as np
 
 COHORTS = Path(os.environ.get("RENALIS_COHORTS", Path(__file__).parents[2] / "shared/data/cohorts"))
+STAR = next((COHORTS.parent / "formats/gdc_star").glob("*augmented_star*"))
 
 
 def cohort(name, unit="counts"):

@@ -12,15 +12,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from common import COHORTS, cohort, process, row
+from common import STAR, cohort, process, row
 
 import renalis as rn
 from renalis._data.genes import annotation
 
-STAR = next((COHORTS.parent / "formats/gdc_star").glob("*augmented_star*"))
 READ = """
-import resource, sys, time, renalis as rn
-read, before, start = rn.io.read, resource.getrusage(0).ru_maxrss, time.perf_counter()
+import sys, time, renalis as rn
+read, start = rn.io.read, time.perf_counter()
 adata = read(sys.argv[1], *sys.argv[2:])
 print(time.perf_counter() - start, (adata.X.nbytes + sum(x.nbytes for x in adata.layers.values())) / 1e9)
 """
@@ -46,6 +45,7 @@ def write_tsv(frame, file):
 
 
 def compare(name, theirs, *arguments):
+    process(sys.executable, "-c", READ, *arguments)  # compiles the kernel if need be
     _, memory, output = process(sys.executable, "-c", READ, *arguments)
     ours, size = map(float, output.split())
     row(name, theirs, ours, theirs / ours, f"{memory:.2f} GB, {memory / size:.1f} x the arrays")

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from anndata import AnnData
-from common import cohort, luad_320, process, row, seconds
+from common import STAR, cohort, luad_320, process, row, seconds
 from scipy.stats import mannwhitneyu
 
 import renalis as rn
@@ -149,6 +149,8 @@ def commands():
                 "-o",
                 demo / "again.csv",
             ],
+            "predict, one STAR file": ["predict", demo / "model.renalis", STAR, "-o", demo / "star.csv"],
+            "convert, one STAR file": ["convert", STAR, "-o", demo / "star.h5ad"],
             "train stage, lusc 551 x 60,483": ["train", "stage", large, "-o", demo / "large"],
             "predict, lusc 551 x 60,483": ["predict", demo / "large", large, "-o", demo / "large.csv"],
         }.items():

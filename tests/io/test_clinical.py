@@ -86,6 +86,11 @@ def test_a_users_own_columns(labelled):
     assert (known(obs[STAGE]), known(obs["survival_days"])) == ({"X1.a": "Stage II"}, {"X1.a": 365})
 
 
+def test_numbered_samples_meet_ids_and_never_labels(labelled):
+    assert known(labelled(["1", "2"], "Lab no,stage\n2,1\n1,3\n").obs[STAGE]) == {"1": "Stage III", "2": "Stage I"}
+    assert labelled(["1", "2"], "patient,stage,lesions\nA,2,1\nB,1,2\n").uns["read"]["n_without_clinical"] == 2
+
+
 def test_a_data_frame_serves_as_a_table(tmp_path):
     (tmp_path / "x.csv").write_text("gene,A,B\nTP53,50,3\nVHL,1,90\n")
     adata = rn.io.read(

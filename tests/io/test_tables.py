@@ -43,6 +43,7 @@ def read(tmp_path, request, monkeypatch):
         CLEAN.replace("VHL", "\n  \nVHL").rstrip(),
         "\N{BYTE ORDER MARK}" + CLEAN,
         "Expression, batch 2\t\t\n\t\t\n" + CLEAN,
+        "Batch\t7\t\n" + CLEAN,
         "My table\n" + CLEAN.replace("gene", ""),
         "# made today\nInfo\tTumours\t\n" + CLEAN,
         "sep=;\n" + CLEAN.replace("\t", ";"),
@@ -151,6 +152,11 @@ def test_a_missing_value_is_never_zero(read):
     adata = read(long_table("MET\t\tNA\nVHL\t0\t1\n"))
     assert np.isnan(adata[:, "MET"].X).all()
     assert np.isnan(adata.X).sum() == 2
+
+
+def test_a_column_of_errors_is_named(read):
+    adata = read("gene\tA\tB\nTP53\t50\t#REF!\nVHL\t3\t#REF!\n")
+    assert (adata.n_obs, adata.uns["read"]["notes"]) == (1, ["Columns 'B' hold text, and are not read as samples."])
 
 
 def test_ids_stay_text(read):

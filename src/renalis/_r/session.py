@@ -1,5 +1,6 @@
 """Start R when it is first needed, and call the bridge scripts with plain data."""
 
+import os
 import sys
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ def _start() -> tuple[Any, Any]:
     """The rpy2 interface, and the R function through which every call goes."""
     if "rpytools" in sys.modules:
         raise BackendError("rpy2 cannot run inside reticulate; call the package from R.")
+    library_path = os.environ.get("LD_LIBRARY_PATH")
     try:
         from rpy2 import rinterface
 
@@ -29,6 +31,10 @@ def _start() -> tuple[Any, Any]:
     except Exception as error:  # a missing or mismatched R surfaces as one of many types
         cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
         raise BackendError(f"R does not start ({cause}); {RPY2_REMEDY}.") from error
+    finally:
+        # rpy2 puts R's folders first, where a worker process could find another Python's library.
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        os.environ.update({} if library_path is None else {"LD_LIBRARY_PATH": library_path})
     return rinterface, rinterface.baseenv["source"](str(_BRIDGE / "guarded.R"), local=rinterface.baseenv["new.env"]())[
         0
     ]

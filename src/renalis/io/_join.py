@@ -6,6 +6,7 @@ import pandas as pd
 
 from renalis._data.samples import BARCODE, PRIMARY, as_text, barcode_sample_types, kind_of, patient_of
 from renalis.io._clinical import one_row_each
+from renalis.io._names import LABELS, NOT_EXPRESSION, plain
 
 _OF_THE_SAMPLE = ["sample", "sample_type", "preservation_method", "file_name", "file_id"]
 
@@ -42,16 +43,8 @@ def _by_sample(obs: pd.DataFrame, table: pd.DataFrame, column: str, source: obje
     for vial in ("[A-Z]", ""):
         rest = ours[barcodes & ~ours.index.isin(pd.concat(found).index)]
         prefixes = [ids.astype(str).str.extract(rf"^(\w+-\w+-\w+-\d\d{vial})")[0] for ids in (rest, theirs)]
-        found.append(
-            _lookup(
-                prefixes[0],
-                prefixes[1],
-                table.drop(
-                    columns=["file_name", "file_id", *(() if vial else ["preservation_method"])], errors="ignore"
-                ),
-                source,
-            )
-        )
+        of_other_aliquots = ["file_name", "file_id", *([] if vial else ["preservation_method"])]
+        found.append(_lookup(prefixes[0], prefixes[1], table.drop(columns=of_other_aliquots, errors="ignore"), source))
     return pd.concat([part for part in found if len(part)] or found[:1])
 
 
@@ -65,28 +58,28 @@ def _by_patient(obs: pd.DataFrame, table: pd.DataFrame, column: str, source: obj
     return _lookup(ours, theirs, table, source)
 
 
+def _rows_by(obs: pd.DataFrame, table: pd.DataFrame, columns: list[str], source: object) -> list[pd.DataFrame]:
+    """What each id column finds, in turn, for the samples that are still without a row."""
+    parts: list[pd.DataFrame] = []
+    for column in columns:
+        ids = table[column].map(lambda value: str(value).removesuffix(".0"), na_action="ignore").astype(object)
+        for match in [_by_patient] if column == "patient" else [_by_sample, _by_patient]:
+            rest = obs.drop([name for part in parts for name in part.index])
+            if len(rest) and len(rows := match(rest, table.assign(**{column: ids}), column, source)):
+                parts.append(rows.dropna(axis=1, how="all"))
+    return parts
+
+
 def rows_for(obs: pd.DataFrame, table: pd.DataFrame, source: object) -> pd.DataFrame:
     """A row for each sample that the table knows: by its own id if possible, else by its patient's."""
     table = table.reset_index(drop=True)
-    id_columns = [name for name in ("sample", "patient") if name in table]
-    for columns in (id_columns, [name for name in table if table[name].dtype == object or name == table.columns[0]]):
-        parts: list[pd.DataFrame] = []
-        for column in columns:
-            ids = table.assign(
-                **{
-                    column: table[column]
-                    .map(lambda value: str(value).removesuffix(".0"), na_action="ignore")
-                    .astype(object)
-                }
-            )
-            for match in (_by_sample, _by_patient)[column == "patient" :]:
-                rest = obs.drop([name for part in parts for name in part.index])
-                if len(rest) and len(rows := match(rest, ids, column, source)):
-                    parts.append(rows)
-            if parts and columns is not id_columns:
-                break
-        if parts:
-            return pd.concat([part.dropna(axis=1, how="all") for part in parts]).reindex(columns=table.columns)
+    usual = [name for name in ("sample", "patient") if name in table]
+    # Under another name, ids show by being distinct text, or by coming first. A stage of 2 is not sample 2.
+    others = [name for name in table if name not in (*usual, *LABELS) and plain(name) not in NOT_EXPRESSION]
+    likely = [name for name in others if table[name].dtype == object or (name == others[0] and not usual)]
+    for columns in [usual, *([name] for name in likely if table[name].dropna().is_unique)]:
+        if parts := _rows_by(obs, table, columns, source):
+            return pd.concat(parts).reindex(columns=table.columns)
     return table.iloc[:0]
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import takewhile
 
 from renalis._data.genes import recognised
 from renalis.io._names import HEADINGS, NOT_EXPRESSION, plain
@@ -74,6 +75,40 @@ def _holds_numbers(row: Row, numeric: list[int]) -> bool:
     return any(is_number(row[column]) for column in numeric[:_TELLING_COLUMNS] if 0 < column < len(row))
 
 
+def _header_row(rows: list[Row], full: list[int], width: int, numeric: list[int]) -> int | None:
+    """Which of the `full` rows is the header; None if the first of them is data."""
+    uncommented = [at for at in full if not rows[at][0].startswith("#")]
+    wordy = [at for at in uncommented if len(rows[at]) != width or not _holds_numbers(rows[at], numeric)]
+    # It may also be a row of numbers, when samples are numbered, or a comment.
+    for at in [*wordy, uncommented[0], full[0]]:
+        if filled(rows[at]) > 1 and _has_heading(rows[at], at in uncommented):
+            return at
+    leading = list(takewhile(wordy.__contains__, uncommented))
+    if not leading and _looks_like_data(rows[uncommented[0]]):
+        return None
+    # Rows of group names or units repeat themselves; of the others, titles come before the header.
+    distinct = [
+        at for at in leading if len(set(filter(None, rows[at]))) == filled(rows[at]) and not all(map(is_null, rows[at]))
+    ]
+    return ((distinct[-1:] if numeric else distinct) or uncommented)[0]
+
+
+def _looks_like_data(row: Row) -> bool:
+    name = row[0].strip()
+    if not name or len(row) == 2 or name.startswith(("N_", "__")):
+        return bool(name)
+    return not name.isdecimal() and bool(recognised([name])[0])
+
+
+def _value_columns(header: Row, data: list[Row], width: int, as_text: Collection[str]) -> list[int]:
+    numeric = _numeric_columns(data, min(width, len(header)), header)
+    # Ids may be numbers too: an unnamed first column holds them, as does the first of all-numeric columns.
+    if numeric[:1] == [0] and (not header[0] or (len(numeric) == filled(header) and not _names_ids(header[1:]))):
+        numeric = numeric[1:]
+    text = NOT_EXPRESSION | {plain(name) for name in as_text}
+    return [column for column in numeric if plain(header[column]) not in text]
+
+
 def find_layout(rows: list[Row], as_text: Collection[str] | None) -> Layout | None:
     """Columns named in `as_text` are never numeric; with None, no column is. None if there is no table."""
     content = [at for at, row in enumerate(rows) if not is_blank(row) and not row[0].startswith("sep=")]
@@ -88,48 +123,19 @@ def find_layout(rows: list[Row], as_text: Collection[str] | None) -> Layout | No
         return None
     numeric = [] if as_text is None else _numeric_columns(body[1:] or body, min(width, _TELLING_COLUMNS))
 
-    leading = []
-    for at in uncommented:
-        if _holds_numbers(rows[at], numeric) and len(rows[at]) == width:
-            break
-        leading.append(at)
-    distinct = [at for at in leading if len(set(names := list(filter(None, rows[at])))) == len(names)]
-    # The header may be the one row of numbers, when samples are numbered, or a comment.
-    named = [
-        at
-        for at in [*(leading or uncommented[:1]), *full[:1]]
-        if filled(rows[at]) > 1 and _has_heading(rows[at], at in uncommented)
-    ]
-    fallback = [at for at in distinct if not all(map(is_null, rows[at]))]
-    header_at = (named or (fallback[-1:] if numeric else fallback) or uncommented)[0]
-
-    first = rows[header_at]
-    if (
-        numeric
-        and not named
-        and not leading
-        and first[0].strip()
-        and (first[0].startswith(("N_", "__")) or (recognised(first[:1])[0] and not first[0].isdecimal()) or width == 2)
-    ):
-        return Layout(
-            ["gene_id", *map(str, range(1, width))],
-            [],
-            header_at,
-            [c for c in numeric if c],
-            _mark(body, numeric),
-            True,
-        )
-    header = [cell.strip() for cell in first]
+    header_at = _header_row(rows, full, width, numeric)
+    if header_at is None:
+        numeric = [column for column in numeric if column]
+        return Layout(["gene_id", *map(str, range(1, width))], [], uncommented[0], numeric, _mark(body, numeric), True)
+    header = [cell.strip() for cell in rows[header_at]]
     header = [""] * (len(header) == width - 1) + header  # R leaves out the corner
-    below = [at for at in leading if at > header_at and _holds_text(rows[at], numeric)]
+    above_data = takewhile(
+        lambda at: not _holds_numbers(rows[at], numeric), (at for at in uncommented if at > header_at)
+    )
+    below = [at for at in above_data if _holds_text(rows[at], numeric)]
     start = max([header_at, *below]) + 1
     data = [row for row in rows[start:] if not is_blank(row)]
-    text = NOT_EXPRESSION | {plain(name) for name in as_text or ()}
-    numeric = [] if as_text is None else _numeric_columns(data, min(width, len(header)), header)
-    # Ids may be numbers too: an unnamed first column holds them, as does the first of all-numeric columns.
-    if numeric[:1] == [0] and (not header[0] or len(numeric) == sum(map(bool, header))) and not _names_ids(header[1:]):
-        numeric = numeric[1:]
-    numeric = [column for column in numeric if (header[column] or column) and plain(header[column]) not in text]
+    numeric = [] if as_text is None else _value_columns(header, data, width, as_text)
     return Layout(header, [rows[at] for at in below], start, numeric, _mark(data, numeric))
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from renalis._data.genes import recognised
 from renalis._data.samples import BARCODE
 from renalis._util.errors import InputError, listing
+from renalis._util.messages import note
 from renalis.io._assays import Assays
 from renalis.io._genes import gene_rows, gene_table
 from renalis.io._limits import MAX_SAMPLES
@@ -126,8 +127,11 @@ def _from_gene_rows(table: Table, id_column: int, usual_unit: str | None) -> Ass
         matrices.pop("transcript_id", None)
         return Assays(table.path, matrices, pd.DataFrame(index=samples[assays == assays[0]]), var)
     obs = pd.DataFrame({row[0]: row[1:] for row in below if row[0]}, samples)
+    unknown = [table.header[at] for at in table.text if at != id_column and table.header[at]]
+    unknown = [name for name in unknown if plain(name) not in NOT_EXPRESSION]
+    notes = [note(f"Columns {listing(unknown)} hold text, and are not read as samples.")] if unknown else []
     real = gene_rows(samples.tolist())  # a column of totals is no sample
-    return Assays(table.path, {"values": x if real.all() else x[real]}, obs[real], var, usual_unit)
+    return Assays(table.path, {"values": x if real.all() else x[real]}, obs[real], var, usual_unit, notes)
 
 
 def _check_columns(table: Table, id_column: int) -> None:
