@@ -10,7 +10,10 @@ joined <- function(pairs) {
   lists <- tapply(pairs[[2]], pairs[[1]], function(values) paste(sort(unique(values), method = "radix"), collapse = " "))
   as.vector(lists[as.character(genes$`_id`)])
 }
-ensembl <- query("SELECT _id, ensembl_id FROM ensembl")
+# NCBI's own pairs decide. Ensembl's, which often add a read-through neighbour, serve where NCBI has none.
+ensembl <- query("
+  SELECT _id, ensembl_id FROM ncbi2ensembl
+  UNION SELECT _id, ensembl_id FROM ensembl WHERE ensembl_id NOT IN (SELECT ensembl_id FROM ncbi2ensembl)")
 genes$ensembl <- joined(ensembl)
 genes$aliases <- joined(query("
   SELECT _id, alias_symbol FROM alias JOIN gene_info USING (_id)

@@ -39,6 +39,7 @@ def test_every_kind_of_id_meets_every_other(wanted):
         (["MARCH5"], "MARCHF5", "MARCH5"),
         (["CD99_1"], "A1BG", None),
         (["DGCR5|26220", "DGCR9|25787"], "DGCR9_25787", "DGCR9|25787"),
+        (["ENSG00000151067.23"], "CACNA1C", "ENSG00000151067.23"),
         (["MT-TF"], "TF", None),
         (["CYSRT1"], "C9orf169_375791", "CYSRT1"),
         (["MT-CO1"], "ENSG00000198804", "MT-CO1"),

@@ -13,8 +13,8 @@ PRIMARY, NORMAL, OTHER = "primary", "normal", "other"
 BARCODE = r"^(TCGA|TARGET)[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{6}|[A-Z0-9]{4})(?:[-._](\d\d)?|$)"
 
 NULLS = {
-    "", "-", "--", "'--", ".", "?", "<na>", "n/a", "#n/a", "na", "nan", "null", "unknown", "not reported", "not available",
-    "not applicable", "not evaluated", "not allowed to collect", "discrepancy",
+    "", "-", "--", "'--", ".", "?", "<na>", "n/a", "#n/a", "na", "nan", "null", "unknown", "not reported",
+    "not applicable", "not evaluated", "not allowed to collect", "not available", "discrepancy",
 }  # fmt: skip
 _ALIQUOT = r"^(TCGA-\w{2}-\w{4}-\d\d[A-Z]-\d\d([A-Z])-(\w{4}).*)"
 _SAMPLE_TYPES = {
