@@ -14,6 +14,10 @@ joined <- function(pairs) {
 ensembl <- query("
   SELECT _id, ensembl_id FROM ncbi2ensembl
   UNION SELECT _id, ensembl_id FROM ensembl WHERE ensembl_id NOT IN (SELECT ensembl_id FROM ncbi2ensembl)")
+# An id that is still shared goes to the coding gene, not to an RNA inside it, and then to a gene with no other id.
+is_coding <- ensembl$`_id` %in% genes$`_id`[genes$gene_type == "protein-coding"]
+claim <- 2 * is_coding + (ave(ensembl$`_id`, ensembl$`_id`, FUN = length) == 1)
+ensembl <- ensembl[claim == ave(claim, ensembl$ensembl_id, FUN = max), ]
 genes$ensembl <- joined(ensembl)
 genes$aliases <- joined(query("
   SELECT _id, alias_symbol FROM alias JOIN gene_info USING (_id)
