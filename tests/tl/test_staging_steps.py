@@ -109,6 +109,16 @@ def test_overlap_counts_genes_chosen_again(logged):
     assert len(panels.T.drop_duplicates()) > 1
 
 
+def test_no_overlap_set_repeats_the_training_set():
+    cohort = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
+    rn.pp.stage_labels(cohort)
+    rn.pp.split(cohort, "stage_group")
+    training = cohort[cohort.obs["split"] == "train"].copy()
+    rn.tl.stage_panel(training, n_subsamples=2, n_fits=1)
+    rn.tl.panel_overlap(training, cohort=cohort)
+    assert training.uns["panel_overlap"]["table"]["jaccard"].max() < 1
+
+
 def test_table_5(simulated_split):
     training, held_out = (rn.pp.log2(adata, copy=True) for adata in simulated_split)
     options = {
