@@ -164,6 +164,12 @@ def test_ids_stay_text(read):
     assert (adata.obs_names.tolist(), adata.var_names.tolist()) == (["001", "2"], ["7157", "100287102"])
 
 
+@pytest.mark.parametrize("first_row", [",,FPKM,FPKM\n", "C,II,NA,NA\n"])
+def test_a_first_row_without_numbers_does_not_make_it_a_clinical_table(read, first_row):
+    adata = read(f"sample,stage,TP53,VHL\n{first_row}A,I,50.5,2\nB,III,7,90\n")
+    assert adata[["A", "B"]].X.tolist() == [[50.5, 2], [7, 90]]
+
+
 def test_labels_mixed_in_are_not_genes(read):
     adata = read("id,stage,os.time,risk,TP53,VHL\n1,3,400,0,50.5,2\n2,1,30,1,7,90\n", label_columns=["risk"])
     assert adata.var_names.tolist() == ["TP53", "VHL"]

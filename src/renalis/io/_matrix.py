@@ -176,7 +176,7 @@ def describes_samples(head: Table) -> bool:
         return False
     numeric = [
         name for at, (name, simple) in enumerate(zip(head.header[:2000], names, strict=False))
-        if simple not in NOT_EXPRESSION and is_number(head.text[at][0])
+        if simple not in NOT_EXPRESSION and any(map(is_number, head.text[at][:10]))
     ]  # fmt: skip
     # Genes under unknown ids still show by their number.
     return not numeric or (_likeness_to_genes(numeric) < 0.3 and len(numeric) < max(10, 0.6 * len(names[:2000])))
