@@ -1,5 +1,5 @@
 from . import datasets, io, models, pl, pp, report, tl
-from ._util.errors import BackendError, DownloadError, InputError, RenalisError, RError
+from ._util.errors import BackendError, DownloadError, InputError, RenalisError, RError, TrainingError
 from ._util.version import __version__
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "InputError",
     "RError",
     "RenalisError",
+    "TrainingError",
     "__version__",
     "datasets",
     "io",

@@ -1,28 +1,89 @@
-"""The measures by which calls are scored."""
+"""The measures by which calls are scored. Each takes many weightings of the samples at once, for the bootstrap."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import f1_score, recall_score, roc_auc_score
 
-MEASURES = ("accuracy", "balanced_accuracy", "macro_f1", "auroc")
+HEADLINE = ("accuracy", "balanced_accuracy", "macro_f1", "auroc")
+MEASURES = (*HEADLINE, "pr_auc", "brier", "macro_precision")
+CLASS_MEASURES = ("accuracy", "precision", "sensitivity", "specificity", "f1", "auroc", "pr_auc")
+_BINS, _CHANCE_DRAWS = 10, 200
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+    return np.divide(top, bottom, out=np.full(np.shape(top), otherwise, float), where=bottom > 0)
+
+
+def mean_of_known(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    """The mean without the NaNs; NaN where there is nothing else."""
+    return _ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
+
+
+def _of_one_class(actual: np.ndarray, called: np.ndarray, chance: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`CLASS_MEASURES` x weightings, of one class against the rest; NaN where a weighting holds none of it."""
+    hits, positives, calls, total = (weights @ np.array([actual & called, actual, called, actual | ~actual]).T).T
+    negatives, rejections = total - positives, total - positives - calls + hits
+
+    order = np.argsort(-chance, kind="stable")
+    steps = np.flatnonzero(np.diff(chance[order], prepend=np.inf))
+    found, seen = (np.add.reduceat(weights[:, order] * kind, steps, axis=1) for kind in (actual[order], 1))
+    so_far = found.cumsum(axis=1)
+    auroc = _ratio(((seen - found) * (so_far - found / 2)).sum(axis=1), positives * negatives)
+    pr_auc = _ratio((found * _ratio(so_far, seen.cumsum(axis=1), 0)).sum(axis=1), positives)
+    measures = [
+        _ratio(hits + rejections, total), _ratio(hits, calls, 0), _ratio(hits, positives), _ratio(rejections, negatives),
+        _ratio(2 * hits, positives + calls), auroc, pr_auc,
+    ]  # fmt: skip
+    return np.where(positives > 0, measures, np.nan)
+
+
+def weighted_scores(
+    truth: np.ndarray, calls: np.ndarray, chances: np.ndarray, classes: Sequence[str], weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`MEASURES` x weightings, and classes x `CLASS_MEASURES` x weightings. Means are over the classes present.
+
+    `chances` has a column for each of `classes`, which must include every true one. A sample without a call counts
+    as wrong, and as equally likely to be any class.
+    """
+    truth, calls = truth.astype(str), calls.astype(str)
+    chances, actual = np.nan_to_num(chances, nan=1 / len(classes)), truth[:, None] == np.array(classes)
+    by_class = np.array(
+        [_of_one_class(actual[:, at], calls == name, chances[:, at], weights) for at, name in enumerate(classes)]
+    )
+    macro = dict(zip(CLASS_MEASURES, mean_of_known(by_class), strict=True))
+    # With two classes the Brier score is by custom that of one of them.
+    squares = np.square(chances - actual).sum(axis=1) / (2 if len(classes) == 2 else 1)
+    accuracy, brier = (_ratio(weights @ values, weights.sum(axis=1)) for values in (truth == calls, squares))
+    overall = [accuracy, macro["sensitivity"], macro["f1"], macro["auroc"], macro["pr_auc"], brier, macro["precision"]]
+    return np.array(overall), by_class
 
 
 def score(truth: np.ndarray, calls: np.ndarray, chances: np.ndarray, classes: Sequence[str]) -> dict[str, float]:
-    """`MEASURES`, averaged over the classes in `truth`. `chances` has a column for each of `classes`.
-
-    A sample without a call counts as wrong, and as equally likely to be any class.
-    """
+    """`MEASURES` of these samples."""
     if not len(truth):
         return dict.fromkeys(MEASURES, np.nan)
-    truth, calls = truth.astype(str), calls.astype(str)
-    present = np.unique(truth)
-    chance_of = dict(zip(classes, np.nan_to_num(chances, nan=1 / len(classes)).T, strict=True))
-    never = np.zeros(len(truth))
-    aurocs = [roc_auc_score(truth == name, chance_of.get(name, never)) for name in present if len(present) > 1]
-    return {
-        "accuracy": float(np.mean(truth == calls)),
-        "balanced_accuracy": float(recall_score(truth, calls, labels=present, average="macro")),
-        "macro_f1": float(f1_score(truth, calls, labels=present, average="macro")),
-        "auroc": float(np.mean(aurocs)) if aurocs else np.nan,
-    }
+    overall, _ = weighted_scores(truth, calls, chances, classes, np.ones((1, len(truth))))
+    return dict(zip(MEASURES, overall[:, 0].tolist(), strict=True))
+
+
+def calibration_errors(actual: np.ndarray, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The calibration error and, after it, those of outcomes drawn from `chances` themselves.
+
+    It is the gap between a class's predicted and observed share, in ten bins of equal width, averaged over
+    samples and classes. Both arguments are samples x classes.
+    """
+    drawn = (rng.random((_CHANCE_DRAWS, len(chances), 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=2)
+    errors = np.zeros(1 + _CHANCE_DRAWS)
+    for at, chance in enumerate(chances.T):
+        in_bin = np.minimum((chance * _BINS).astype(int), _BINS - 1)[:, None] == np.arange(_BINS)
+        errors += np.abs((np.vstack([actual[:, at], drawn == at]) - chance) @ in_bin).sum(axis=1)
+    return errors / chances.size
+
+
+def concordance(days: np.ndarray, died: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Harrell's C for each weighting: of the pairs whose order of death is known, the share that `risk` gets right."""
+    deaths = np.flatnonzero(died)
+    outlived = (days > days[deaths, None]) | ((days == days[deaths, None]) & ~died)
+    right = outlived * ((1 + np.sign(risk[deaths, None] - risk)) / 2)
+    agreeing, known = ((weights[:, deaths] @ pairs * weights).sum(axis=1) for pairs in (right, outlived.astype(float)))
+    return _ratio(agreeing, known)

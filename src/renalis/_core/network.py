@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from renalis._core.calibration import softmax
+from renalis._core.occlusion import occlusion
 from renalis._util.errors import InputError, check_choice, check_count, check_share
 
 ACTIVATIONS = ("rectifier", "tanh", "maxout")
@@ -77,13 +79,20 @@ class Network:
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         """Class probabilities, a row per row of `x`."""
+        return softmax(self.scores(x))
+
+    def contributions(self, x: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """What each gene adds to the score of each row's class."""
+        return occlusion(self.scores, x, codes, self.mean)
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Rows x classes, with a mean of 0 in each row."""
         signal = (x - self.mean) / self.sd
         for depth, layer in enumerate(self.layers):
             if depth:
                 signal = self._activate(signal)
             signal = signal @ layer[:, :-1].T + layer[:, -1]
-        odds = np.exp(signal - signal.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return signal - signal.mean(axis=1, keepdims=True)
 
     def _activate(self, signal: np.ndarray) -> np.ndarray:
         if self.activation == "maxout":

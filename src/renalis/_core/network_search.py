@@ -1,13 +1,12 @@
 """Choose among networks on folds of the training rows, and train the winner on all of them."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from renalis._core.network import Network, NetworkSpec
+from renalis._core.torch_runs import apart_from_r
 from renalis._core.wilcoxon import rank_sum_test
 
 SEARCH_BATCH_SIZE = 32
@@ -34,11 +33,7 @@ def search_networks(
     n_jobs: int,
 ) -> Search:
     """Pick the highest sum of accuracy and AUROC. Without `folds`, train the first spec unscored."""
-    arguments = (x, codes, folds, specs, batch_size, seed, n_jobs)
-    # torch and R in one process can abort R. rpytools is reticulate's module.
-    if "rpy2.rinterface" in sys.modules or "rpytools" in sys.modules:
-        return Parallel(n_jobs=2, backend="loky", max_nbytes=None)([delayed(_search)(*arguments)])[0]
-    return _search(*arguments)
+    return apart_from_r(_search, x, codes, folds, specs, batch_size, seed, n_jobs)
 
 
 def _search(

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from renalis._core.network import Network, NetworkSpec
+from renalis._core.torch_runs import one_torch_thread
 from renalis._util.threads import thread_map
 
 _RHO, _EPSILON = 0.99, 1e-8
@@ -155,17 +156,13 @@ def train_networks(
     groups = list(by_shape.values())
 
     def train(group: list[int]) -> list[Network]:
-        # One thread to a shape keeps the arithmetic, and so the result, the same for any n_jobs.
-        torch.set_num_threads(1)
+        limit()
         rng = np.random.default_rng([seed, group[0]])
         with torch.inference_mode():
             return _train_shape(x, codes, row_sets, [specs[index] for index in group], batch_size, rng)
 
-    threads = torch.get_num_threads()
-    try:
+    with one_torch_thread() as limit:
         trained = thread_map(train, groups, n_jobs, "Networks")
-    finally:
-        torch.set_num_threads(threads)
     sets = len(row_sets)
     by_spec = {
         index: networks[at * sets : (at + 1) * sets]

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 from renalis._data.genes import annotation
-from renalis._data.units import LOG
+from renalis._data.matrix import expression, stored_values
+from renalis._data.units import LOG, MANY_GENES
+from renalis._util.errors import InputError
 
 PER_LENGTH = ("fpkm", "fpkm_uq", "tpm")
 # Xena's Toil hub adds this before the logarithm. Where nothing was added, taking it off does no harm.
@@ -16,9 +19,46 @@ def unlogged(x: np.ndarray, unit: str, negative: np.ndarray | bool | None = None
     if not unit.startswith(LOG):
         return x
     offset = np.where((x < 0).any() if negative is None else negative, SMALL_OFFSET, 1)
-    linear = np.exp2(x) - offset.reshape(-1, 1)
+    linear = np.exp2(x)
+    linear -= offset.reshape(-1, 1)
     linear[linear < 1e-6] = 0  # what rounding leaves of a zero
     return linear
+
+
+def linear_values(adata: AnnData, genes: pd.Series, unit: str, layer: str | None) -> np.ndarray:
+    """New samples' values of `genes`, unlogged each on its own."""
+    x = expression(adata, layer, genes=pd.Index(genes))
+    if not unit.startswith(LOG):
+        return x
+    # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
+    negative = np.asarray((stored_values(adata, layer) < 0).sum(axis=1)).ravel() > 0
+    if adata.n_vars < MANY_GENES and negative.any() and not negative.all():
+        raise InputError(
+            "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "
+            "genes to tell what they are; give the values unlogged."
+        )
+    return unlogged(x, unit, negative)
+
+
+def length_factors(var: pd.DataFrame, matched: pd.Series, trained: pd.Series, power: int) -> pd.Series:
+    """Gene length to this `power`, for a model's `matched` genes; NaN where no length is known.
+
+    The lengths of whichever side is per length come first: those in `var`, or those the model was `trained` with.
+    """
+    theirs, ours = own_lengths(var.loc[matched]).set_axis(matched.index), trained[matched.index]
+    length = theirs.fillna(ours) if power > 0 else ours.fillna(theirs)
+    if length.isna().any():
+        length = length.fillna(annotation(length.index)["length"])
+    return length**power
+
+
+def check_convertible(unit: str, model_unit: str) -> None:
+    """Refuse to mix ``scaled`` values with any others."""
+    if (unit == "scaled") != (model_unit == "scaled"):
+        raise InputError(
+            f"The data are in {unit!r} and the model learned from {model_unit!r}; 'scaled' converts to "
+            "nothing, so give both alike."
+        )
 
 
 def gene_facts(var: pd.DataFrame) -> pd.DataFrame:
@@ -49,9 +89,9 @@ def upper_quartiles(x: np.ndarray) -> np.ndarray:
     return np.array([np.quantile(row[row > 0], 0.75) if row.any() else 0 for row in x])
 
 
-def divide_rows(x: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def divide_rows(x: np.ndarray, sizes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """An empty sample stays empty."""
-    return x / np.where(sizes > 0, sizes, 1)[:, None]
+    return np.divide(x, np.where(sizes > 0, sizes, 1)[:, None], out=out)
 
 
 def rescaled(x: np.ndarray, unit: str, facts: pd.DataFrame | None = None) -> np.ndarray:

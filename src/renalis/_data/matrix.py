@@ -10,6 +10,8 @@ from scipy import sparse
 
 from renalis._util.errors import InputError, listing
 
+_ROWS_AT_ONCE = 64
+
 GeneMask = str | Sequence[bool] | np.ndarray | None
 
 
@@ -51,17 +53,17 @@ def expression(
     *,
     samples: pd.Index | None = None,
     genes: pd.Index | None = None,
+    dtype: type = float,
 ) -> np.ndarray:
-    """A new float64 array of finite values, for the named samples and genes or else all."""
+    """A new array of finite values, for the named samples and genes or else all."""
     check_samples(adata)
     x = stored_values(adata, layer)
-    if samples is not None:
-        x = x[adata.obs_names.get_indexer(samples)]
-    if genes is None:
-        check_unique(adata.var_names, "gene")
-    else:
-        x = x[:, _gene_positions(adata.var_names, genes)]
-    x = np.array(dense(x), dtype=float, order="C")
+    rows = np.arange(adata.n_obs) if samples is None else adata.obs_names.get_indexer(samples)
+    columns = _gene_positions(adata.var_names, adata.var_names if genes is None else genes)
+    stored, x = x, np.empty((len(rows), len(columns)), dtype)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        x[part] = dense(stored[rows[part]]).take(columns, axis=1)
     if not np.isfinite(x).all():
         rows, columns = np.nonzero(~np.isfinite(x))
         sample = (adata.obs_names if samples is None else samples)[rows[0]]
@@ -84,6 +86,9 @@ def check_present(needed: pd.Index, found: pd.Index, available: pd.Index) -> Non
 
 
 def _gene_positions(available: pd.Index, genes: pd.Index) -> np.ndarray:
+    if genes is available:
+        check_unique(available, "gene")
+        return np.arange(len(genes))
     check_present(genes, genes[genes.isin(available)], available)
     positions = np.flatnonzero(available.isin(genes))
     check_unique(available[positions], "gene")

@@ -81,6 +81,12 @@ def sample_kinds(adata: AnnData) -> pd.Series:
     return pd.Series([kinds.get(name, unstated) for name in adata.obs_names], adata.obs_names)
 
 
+def only_these(adata: AnnData, used: np.ndarray) -> AnnData:
+    """The same values, not copied, with every row but the `used` of a sample type that nothing trains on."""
+    obs = adata.obs.assign(sample_type=sample_kinds(adata).where(used, "held out"))
+    return AnnData(adata.X, obs, adata.var.copy(), {"unit": adata.uns["unit"]})
+
+
 def _preference(adata: AnnData) -> pd.Index:
     """Sample ids, best first: frozen before FFPE, then Broad Firehose's rule for aliquots, then sort order."""
     ids = adata.obs_names.to_series()
@@ -98,7 +104,7 @@ def _preference(adata: AnnData) -> pd.Index:
     )
 
 
-def _repeats_of_patient(adata: AnnData, among: pd.Series, *also_by: pd.Series) -> pd.Series:
+def repeats_of_patient(adata: AnnData, among: pd.Series, *also_by: pd.Series) -> pd.Series:
     """Mark all but the best of each patient's rows `among` those given."""
     keys = pd.concat([patients(adata), *also_by], axis=1, ignore_index=True)[among]
     if keys.duplicated().any():
@@ -109,7 +115,7 @@ def _repeats_of_patient(adata: AnnData, among: pd.Series, *also_by: pd.Series) -
 def reference_normals(adata: AnnData) -> pd.Index:
     """Normal samples, one per patient, sorted by id."""
     normal = sample_kinds(adata) == NORMAL
-    return adata.obs_names[normal & ~_repeats_of_patient(adata, normal)].sort_values()
+    return adata.obs_names[normal & ~repeats_of_patient(adata, normal)].sort_values()
 
 
 @dataclass(frozen=True)
@@ -124,23 +130,28 @@ class Labelled:
         reasons = "; ".join(f"{count} {reason}" for reason, count in self.left_out.items())
         return f"Using {len(self.labels)} labelled samples. Left out: {reasons or 'none'}."
 
+    def without(self, marked: pd.Series, reason: str) -> "Labelled":
+        """The same but for the `marked` rows."""
+        return Labelled(self.labels[~marked], self.left_out | ({reason: int(marked.sum())} if marked.any() else {}))
+
 
 def primary_tumours(adata: AnnData, labels: pd.Series) -> Labelled:
     """Labelled primary tumours, one per patient."""
     kinds = sample_kinds(adata)
     usable = (kinds == PRIMARY) & labels.notna()
-    return _leave_out(
+    return leave_out(
         labels,
         {
             "normal tissue": kinds == NORMAL,
             "not a primary tumour": kinds == OTHER,
             "without a label": (kinds == PRIMARY) & labels.isna(),
-            "further sample of a patient": _repeats_of_patient(adata, usable),
+            "further sample of a patient": repeats_of_patient(adata, usable),
         },
     )
 
 
-def _leave_out(labels: pd.Series, reasons: dict[str, pd.Series]) -> Labelled:
+def leave_out(labels: pd.Series, reasons: dict[str, pd.Series]) -> Labelled:
+    """The rows that none of the `reasons` marks."""
     kept = ~np.any(list(reasons.values()), axis=0)
     counts = {reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()}
     return Labelled(labels[kept].sort_index(), counts)
@@ -156,8 +167,8 @@ def labelled_rows(adata: AnnData, label: str) -> Labelled:
     primary = sample_kinds(adata) == PRIMARY
     if set(labels[primary].dropna()) & set(labels[~primary].dropna()):
         return primary_tumours(adata, labels)
-    further = _repeats_of_patient(adata, labels.notna(), labels)
-    return _leave_out(labels, {"without a label": labels.isna(), "further sample of a patient": further})
+    further = repeats_of_patient(adata, labels.notna(), labels)
+    return leave_out(labels, {"without a label": labels.isna(), "further sample of a patient": further})
 
 
 def check_classes(rows: Labelled, label: str, minimum: int, remedy: str = "add patients of that class") -> None:

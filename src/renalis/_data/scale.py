@@ -10,17 +10,19 @@ from anndata import AnnData
 
 from renalis._data.conversion import (
     PER_LENGTH,
+    check_convertible,
     divide_rows,
     gene_facts,
+    length_factors,
     length_power,
+    linear_values,
     own_lengths,
-    rescaled,
     unlogged,
     upper_quartiles,
 )
 from renalis._data.genes import match_genes
-from renalis._data.matrix import check_present, expression, stored_values
-from renalis._data.units import LINEAR_UNITS, LOG, MANY_GENES, settle_unit, stated_unit
+from renalis._data.matrix import expression
+from renalis._data.units import LINEAR_UNITS, LOG, settle_unit, stated_unit
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import tell
 
@@ -36,10 +38,20 @@ def check_logged(adata: AnnData, layer: str | None) -> None:
 
 
 def log_values(x: np.ndarray, unit: str) -> tuple[np.ndarray, str]:
-    """Values on a normalised log scale, and its unit. Counts become CPM; nothing is logged twice."""
-    if unit.removeprefix(LOG) == "counts":
-        x, unit = rescaled(unlogged(x, unit), "cpm"), "cpm"
-    return (np.log2(x + 1), LOG + unit) if unit in LINEAR_UNITS else (x, unit)
+    """Values on a normalised log scale, in place of `x`, and its unit. Nothing is logged twice."""
+    x, unit = _normalised(x, unit)
+    if unit not in LINEAR_UNITS:
+        return x, unit
+    x += 1
+    return np.log2(x, out=x), LOG + unit
+
+
+def _normalised(x: np.ndarray, unit: str) -> tuple[np.ndarray, str]:
+    """Counts as CPM, in place; any other unit as it is."""
+    if unit.removeprefix(LOG) != "counts":
+        return x, unit
+    x = unlogged(x, unit)
+    return divide_rows(x, x.sum(axis=1) / 1e6, out=x), "cpm"
 
 
 def _sizes(x: np.ndarray, statistic: str, weight: np.ndarray) -> np.ndarray:
@@ -48,7 +60,7 @@ def _sizes(x: np.ndarray, statistic: str, weight: np.ndarray) -> np.ndarray:
         return x @ weight
     if statistic == "upper_quartile":
         return upper_quartiles(x)
-    return np.median(x[:, weight > 0] * weight[weight > 0], axis=1)
+    return np.array([np.median(row[weight > 0] * weight[weight > 0]) for row in x])
 
 
 @dataclass(frozen=True)
@@ -107,75 +119,66 @@ class Scale:
 
     @classmethod
     def learn(cls, x: np.ndarray, unit: str, var: pd.DataFrame) -> tuple[Self, np.ndarray]:
-        """The scale of training values, and those values on it."""
-        logged, log_unit = log_values(x, unit)
+        """The scale of training values, and those values on it, in place of `x`."""
         if unit == "scaled":
-            return cls(unit, 0, None), logged
-        floor = float(logged.min()) if unit == log_unit else 0.0
-        return cls(log_unit, floor, Library.learn(unlogged(logged, log_unit), log_unit.removeprefix(LOG), var)), logged
+            return cls(unit, 0, None), x
+        x, unit = _normalised(x, unit)
+        floor = float(x.min()) if unit.startswith(LOG) else 0.0
+        library = Library.learn(unlogged(x, unit), unit.removeprefix(LOG), var)
+        x, unit = log_values(x, unit)
+        return cls(unit, floor, library), x
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """Everything but the unit, as JSON and arrays."""
+        """As JSON and arrays."""
         if self.library is None:
-            return {"floor": self.floor}, {}
+            return {"unit": self.unit, "floor": self.floor}, {}
         genes = self.library.genes
-        header = {"floor": self.floor, "statistic": self.library.statistic, "size": self.library.size}
+        header = {"unit": self.unit, "floor": self.floor, "statistic": self.library.statistic, "size": self.library.size}
         return header | {"genes": list(genes.index)}, {
             f"library_{name}": genes[name].to_numpy() for name in _GENE_FACTS
         }
 
     @classmethod
-    def from_parts(cls, unit: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+    def from_parts(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         """The inverse of `to_parts`."""
+        unit = header["unit"]
         if unit == "scaled":
             return cls(unit, header["floor"], None)
         genes = pd.DataFrame({name: arrays[f"library_{name}"] for name in _GENE_FACTS}, header["genes"])
         return cls(unit, header["floor"], Library(header["statistic"], header["size"], genes))
 
     def apply(self, adata: AnnData, genes: pd.Index, unit: str | None, layer: str | None) -> np.ndarray:
-        """New samples' values of `genes` on this scale, each sample on its own."""
+        """New samples' values of `genes` on this scale, each sample on its own, with NaN for a missing gene."""
         unit = settle_unit(adata, unit, layer)
-        if (unit == "scaled") != (self.library is None):
-            raise InputError(
-                f"The data are in {unit!r} and the model learned from {self.unit!r}; 'scaled' converts to "
-                "nothing, so give both alike."
-            )
+        check_convertible(unit, self.unit)
         # FPKM-UQ has had two definitions, 19,000 times apart, so it is never taken at its word.
         own_unit = unit.removeprefix(LOG) == self.unit.removeprefix(LOG) and not unit.endswith("_uq")
         matched = match_genes(adata.var, genes if own_unit or self.library is None else self.library.genes.index)
-        check_present(genes, matched.index, adata.var_names)
-        if (renamed := matched[genes].ne(genes).sum()) > 0:
+        found = genes.isin(matched.index)
+        x = np.full((adata.n_obs, len(genes)), np.nan)
+        if (renamed := matched[genes[found]].ne(genes[found]).sum()) > 0:
             tell(f"Matched {renamed} of the model's {len(genes)} genes under other ids.")
+        if found.any():
+            x[:, found] = self._found(adata, matched, genes[found], unit, layer, own_unit)
+        return x
+
+    def _found(
+        self, adata: AnnData, matched: pd.Series, genes: pd.Index, unit: str, layer: str | None, own_unit: bool
+    ) -> np.ndarray:
         if self.library is None or (unit == self.unit and own_unit and self.floor != 0):
             return expression(adata, layer, genes=pd.Index(matched[genes]))
         if own_unit:
-            x = self._linear(adata, matched, unit, layer)
+            x = linear_values(adata, matched, unit, layer)
         else:
             x = self._converted(adata, matched, genes, unit, layer, self.library)
         return np.log2(np.maximum(x, 2**self.floor) if self.floor < 0 else x + 1)
 
-    def _linear(self, adata: AnnData, matched: pd.Series, unit: str, layer: str | None) -> np.ndarray:
-        x = expression(adata, layer, genes=pd.Index(matched))
-        if not unit.startswith(LOG):
-            return x
-        # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
-        negative = np.asarray((stored_values(adata, layer) < 0).sum(axis=1)).ravel() > 0
-        if adata.n_vars < MANY_GENES and negative.any() and not negative.all():
-            raise InputError(
-                "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "
-                "genes to tell what they are; give the values unlogged."
-            )
-        return unlogged(x, unit, negative)
-
     def _converted(
         self, adata: AnnData, matched: pd.Series, genes: pd.Index, unit: str, layer: str | None, library: Library
     ) -> np.ndarray:
-        x, present = self._linear(adata, matched, unit, layer), matched.index
+        x, present = linear_values(adata, matched, unit, layer), matched.index
         if power := length_power(unit, self.unit):
-            theirs, ours = own_lengths(adata.var.loc[matched]).set_axis(present), library.genes["length"][present]
-            # Lengths belong to the annotation of whichever side is per length.
-            length = theirs.fillna(ours) if power > 0 else ours.fillna(theirs)
-            length = gene_facts(length.to_frame("length"))["length"]
+            length = length_factors(adata.var, matched, library.genes["length"], power)
             unknown = length.isna().to_numpy() & x.any(axis=0)
             if lacking := list(genes.intersection(present[unknown])):
                 raise InputError(
@@ -183,7 +186,7 @@ class Scale:
                     f"column, or give the values in {self.unit.removeprefix(LOG)!r}."
                 )
             kept = length.notna().to_numpy() | present.isin(genes)
-            x, present = x[:, kept] * length[kept].fillna(1).to_numpy() ** power, present[kept]
+            x, present = x[:, kept] * length[kept].fillna(1).to_numpy(), present[kept]
         if (share := library.share(present)) < _MIN_LIBRARY_SHARE:
             raise InputError(
                 f"Values in {unit!r} are scaled over the model's {len(library.genes)} training genes, and those given "

@@ -6,7 +6,7 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._data.matrix import check_samples, column
-from renalis._data.samples import Labelled, as_text, check_classes, primary_tumours
+from renalis._data.samples import Labelled, as_text, check_classes, labelled_rows, primary_tumours
 from renalis._util.errors import InputError, listing
 
 STAGE_LABEL = "ajcc_pathologic_stage"
@@ -53,6 +53,14 @@ def read_stages(adata: AnnData, label: str) -> pd.Series:
     return text.map(parsed).astype(object)
 
 
+def holds_stages(adata: AnnData, label: str) -> bool:
+    """Whether a column is one of stages I to IV: all its values read as such, and its name or one of them says so."""
+    check_samples(adata)
+    values = as_text(column(adata.obs, label, "obs")).dropna().unique()
+    named = any("stage" in text.lower() for text in (label, *values))
+    return named and all(_parse(value) in (*STAGES, None) for value in values)
+
+
 def halves(stages: pd.Series) -> pd.Series:
     """Early or late."""
     return stages.map(_HALF_OF).astype(object)
@@ -61,6 +69,11 @@ def halves(stages: pd.Series) -> pd.Series:
 def staged_tumours(adata: AnnData, label: str) -> Labelled:
     """The staged primary tumours, one per patient, with their stages."""
     return primary_tumours(adata, read_stages(adata, label))
+
+
+def class_rows(adata: AnnData, label: str) -> Labelled:
+    """The rows that train on any label column, with stages such as IIIA and IIIB as one class."""
+    return staged_tumours(adata, label) if holds_stages(adata, label) else labelled_rows(adata, label)
 
 
 def early_or_late(adata: AnnData, label: str, minimum: int = 0) -> Labelled:

@@ -16,6 +16,10 @@ class BackendError(RenalisError, RuntimeError):
     """R, rpy2 or an R package is needed and does not work here."""
 
 
+class TrainingError(RenalisError, RuntimeError):
+    """A network's loss diverged, or it does not fit in memory."""
+
+
 class DownloadError(RenalisError, RuntimeError):
     """The GDC could not be reached, or did not give what it listed. `status` is its HTTP refusal, if any."""
 

@@ -9,7 +9,7 @@ from renalis import datasets, io, models, pp, report, tl
 from renalis._data.stages import HALVES
 from renalis._util.files import staged
 from renalis._util.messages import hushed, tell
-from renalis.tl._evaluate import score_table
+from renalis.tl._scores import score_table
 
 
 def _findings(table: pd.DataFrame, n_training: int) -> list[str]:

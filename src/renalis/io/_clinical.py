@@ -9,6 +9,7 @@ import pandas as pd
 
 from renalis._data.samples import NORMAL, PRIMARY, as_text, kind_of
 from renalis._data.stages import gdc_spelling
+from renalis._data.survival import VITAL_WORDS
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import note
 from renalis.io._names import (
@@ -24,10 +25,6 @@ from renalis.io._names import (
 from renalis.io._numbers import decimal_mark, is_number, parse_number
 
 _DAYS_PER_MONTH = 365 / 12
-_VITAL = {
-    **dict.fromkeys(["alive", "living", "censored", "0", "false"], "Alive"),
-    **dict.fromkeys(["dead", "deceased", "died", "1", "true"], "Dead"),
-}
 _DESCRIPTORS = {"primary": "Primary Tumor", "recurrence": "Recurrent Tumor", "new primary": "Additional - New Primary"}
 _OF_DIAGNOSIS = re.compile(r".*stage$|icd_10.*|primary_diagnosis|ajcc_.*|age_at_diagnosis|morphology|tumor_grade")
 _KEPT_FROM_GDC = re.compile(rf"{_OF_DIAGNOSIS.pattern}|sex_at_birth|gender|race")
@@ -66,11 +63,11 @@ class _Columns:
 
 def _vital_status(cells: pd.Series, source: object) -> pd.Series:
     words = cells.map(lambda cell: re.sub(r"^\d:|\.0*$", "", normalize("NFKC", cell).lower()), na_action="ignore")
-    if unknown := sorted(set(cells[words.notna() & ~words.isin(_VITAL)])):
+    if unknown := sorted(set(cells[words.notna() & ~words.isin(VITAL_WORDS)])):
         raise InputError(
             f"In {source}, column {cells.name!r} holds {listing(unknown)}; write Alive or Dead, or 0 or 1."
         )
-    return words.map(_VITAL)
+    return words.map(VITAL_WORDS)
 
 
 def _survival_days(columns: _Columns, vital: pd.Series | None) -> pd.Series | None:

@@ -1,5 +1,21 @@
+from ._base import Model
+from ._estimators import NetworkClassifier, ReliefF, ReliefFk, ReliefFkRF, ReliefFkRFw
 from ._load import load
-from ._networks import TABLE_4, NetworkClassifier, NetworkSpec
-from ._stage import StageClassifier
+from ._origin import OriginClassifier
+from ._prognosis import CostHDL
+from ._stage import TABLE_4, NetworkSpec, StageClassifier
 
-__all__ = ["TABLE_4", "NetworkClassifier", "NetworkSpec", "StageClassifier", "load"]
+__all__ = [
+    "TABLE_4",
+    "CostHDL",
+    "Model",
+    "NetworkClassifier",
+    "NetworkSpec",
+    "OriginClassifier",
+    "ReliefF",
+    "ReliefFk",
+    "ReliefFkRF",
+    "ReliefFkRFw",
+    "StageClassifier",
+    "load",
+]

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.samples import Labelled, patients
+from renalis._data.samples import patients
 from renalis._util.version import __version__
+from renalis.models._cohort import Cohort
 
 
 def _hashes(names: Iterable[str], salt: str) -> list[str]:
@@ -31,12 +31,12 @@ class Provenance:
     patient_hashes: list[str]
 
     @classmethod
-    def of(cls, used: AnnData, rows: Labelled, *, label: str, unit: str, backend: str) -> Self:
-        """Describe the samples `used`. The salt comes from their values, so a refit gives the same file."""
-        salt = hashlib.blake2b(np.ascontiguousarray(used.X).data, digest_size=16).hexdigest()
-        sizes = {str(name): int(size) for name, size in rows.labels.value_counts().sort_index().items()}
-        hashes = sorted(set(_hashes(patients(used), salt)))
-        return cls(__version__, label, unit, backend, sizes, rows.left_out, salt, hashes)
+    def of(cls, cohort: Cohort) -> Self:
+        """Describe a cohort. The salt comes from its values, so a refit gives the same file."""
+        salt = hashlib.blake2b(cohort.levels.sum(axis=1).tobytes(), digest_size=16).hexdigest()
+        sizes = {str(name): int(size) for name, size in cohort.rows.labels.value_counts().sort_index().items()}
+        hashes = sorted(set(_hashes(patients(cohort.adata)[cohort.samples], salt)))
+        return cls(__version__, cohort.label, cohort.unit, "python", sizes, cohort.rows.left_out, salt, hashes)
 
     def trained_on(self, adata: AnnData) -> pd.Series:
         """Mark the samples whose patient gave any sample to training."""

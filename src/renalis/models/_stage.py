@@ -1,49 +1,61 @@
 """The staging model."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis import pp, tl
-from renalis._core.network import Network, NetworkSpec
-from renalis._data.matrix import expression
-from renalis._data.samples import Labelled, reference_normals
-from renalis._data.scale import Scale
-from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, early_or_late, staged_tumours
-from renalis._data.units import settle_unit
-from renalis._r.session import resolve_backend
-from renalis._util.errors import InputError, check_choice, check_count, check_share
-from renalis._util.files import StrPath
-from renalis._util.messages import hushed, note, progress, tell
-from renalis.models._file import write_model
-from renalis.models._provenance import Provenance
+from renalis import tl
+from renalis._core.network import TABLE_4, Network, NetworkSpec
+from renalis._core.severity import Severity, two_sided
+from renalis._data.matrix import column, expression
+from renalis._data.samples import Labelled, as_text
+from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, early_or_late, staged_tumours
+from renalis._r.session import BACKENDS, resolve_backend
+from renalis._util.errors import InputError, check_choice, check_count, check_share, listing
+from renalis._util.messages import hushed, progress
+from renalis.models._base import Learned, Model, Reading, Recipe
+from renalis.models._cohort import Cohort
+from renalis.models._file import pack, unpack
+from renalis.models._substage import Substages
+
+__all__ = ["TABLE_4", "NetworkSpec", "StageClassifier"]
 
 _GENE_COLUMNS = {
     "stage_panel": "panel", "substage_early": "substage_early", "substage_late": "substage_late",
     "stage_genes_p_stage": "p_stage", "stage_genes_pattern": "pattern", "lasso_frequency": "lasso_frequency",
 }  # fmt: skip
+_PANEL_SETTINGS = ("n_subsamples", "n_fits", "min_frequency", "min_subsamples", "drop_zeros")
+_RECIPES = {
+    "ordinal": Recipe(Severity, n_folds=10, rule="balanced"),
+    "paper": Recipe(Network, n_folds=3, rule="own", min_coverage=1.0),
+}
+_PLACE = {"I": 0, "II": 1, "III": 2, "IV": 3, "early": 0.5, "late": 2.5}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class StageClassifier:
-    """Calls a tumour early (I, II) or late (III, IV), and gives the stage of its nearest training patient.
+class StageClassifier(Model):
+    """Calls a tumour early (I, II) or late (III, IV), and gives a probability for each of the four stages.
+
+    `predict` adds ``substage``, which lies in the called half, and ``p_I`` to ``p_IV``.
 
     Parameters
     ----------
     method
-        ``"paper"``: filter, Wilcoxon tests and intervals, stability lasso, network search, sub-stage genes.
+        ``"ordinal"``: a blend of ridge regressions over all expressed genes. ``"paper"``: filter, Wilcoxon tests
+        and intervals, stability lasso, network search, nearest patient. The first, unless a setting of the
+        paper's recipe is given.
+    project
+        Stage only this value of ``obs["project"]``, and let the other projects help.
     backend
-        ``"python"``, ``"r"`` (glmnet) or ``"auto"``, for the lasso. Both get the same subsamples and folds.
+        ``"python"``, ``"r"`` (glmnet) or ``"auto"``, for the paper's lasso.
     networks
-        How many networks to search, or one `NetworkSpec` to use, such as `TABLE_4`.
-    n_subsamples, n_fits, min_frequency, min_subsamples
-        As in `tl.stability_lasso`.
-    drop_zeros
-        As in `tl.wilcoxon_intervals`.
+        How many networks the paper's recipe searches, or one `NetworkSpec` to use, such as `TABLE_4`.
+    n_subsamples, n_fits, min_frequency, min_subsamples, drop_zeros
+        As in `tl.stage_panel`.
     neighbour_share
         As in `tl.nearest_stage`.
     store_sample_ids
@@ -51,15 +63,18 @@ class StageClassifier:
 
     Attributes
     ----------
-    genes_
-        A row per gene that prediction reads: its roles, and the evidence for it.
-    gene_counts_, search_, notes_, provenance_
-        Genes left after each step; the networks tried, best first; what departed from the recipe; the cohort.
+    substage_reliability_
+        How well the ordinal method told I from II and III from IV, on training patients that it held out.
+    gene_counts_, search_
+        Of the paper's recipe: the genes left after each step, and the networks tried, best first.
     """
 
     kind: ClassVar[str] = "stage"
+    default_label: ClassVar[str] = STAGE_LABEL
+    min_per_class: ClassVar[int] = MIN_PER_HALF
 
-    method: str = "paper"
+    method: str | None = None
+    project: str | None = None
     backend: str = "python"
     networks: int | NetworkSpec = 400
     n_subsamples: int = 10
@@ -69,109 +84,110 @@ class StageClassifier:
     drop_zeros: bool = True
     neighbour_share: float = 0.2
     store_sample_ids: bool = False
-    seed: int = 0
-    n_jobs: int = -1
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, ["paper"])
+        super().__post_init__()
+        if isinstance(self.networks, Mapping):
+            self.networks = NetworkSpec(**self.networks)
+        of_paper = ("networks", *_PANEL_SETTINGS)
+        given = [f.name for f in fields(self) if f.name in of_paper and getattr(self, f.name) != f.default]
+        self.method = self.method or ("paper" if given or self.backend == "r" else "ordinal")
+        check_choice("method", self.method, _RECIPES)
+        check_choice("backend", self.backend, BACKENDS)
+        if given and self.method != "paper":
+            raise InputError(f"{listing(given)} only apply to method='paper'; use that, or leave them out.")
         check_share("neighbour_share", self.neighbour_share, one=True)
         if not isinstance(self.networks, NetworkSpec):
             check_count("networks", self.networks)
 
-    def __repr__(self) -> str:
-        changed = [f.name for f in fields(self) if f.name == "method" or getattr(self, f.name) != f.default]
-        return f"StageClassifier({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
+    @property
+    def recipe(self) -> Recipe:
+        """How the shared steps treat the chosen method."""
+        return _RECIPES[str(self.method)]
 
     def targets(self, adata: AnnData, label: str = STAGE_LABEL) -> Labelled:
-        """The rows that train or are scored, each as early or late."""
-        return early_or_late(adata, label)
+        """The staged primary tumours, one per patient, each as early or late."""
+        rows = early_or_late(adata, label)
+        projects = as_text(adata.obs.get("project", pd.Series(None, adata.obs_names)))
+        if self.project is None or self.project not in set(projects):
+            return rows
+        return rows.without(projects[rows.labels.index] != self.project, "of another project")
 
-    def fit(
-        self, adata: AnnData, label: str = STAGE_LABEL, *, unit: str | None = None, layer: str | None = None
-    ) -> Self:
-        """Learn from the staged primary tumours, one per patient. Normals serve only to choose genes."""
-        rows = early_or_late(adata, label, MIN_PER_HALF)
-        unit = settle_unit(adata, unit, layer)
-        backend = resolve_backend(self.backend, "glmnet")
-        # Sorted ids make the result independent of the order of samples and genes.
-        samples, genes = rows.labels.index.append(reference_normals(adata)), adata.var_names.sort_values()
-        scale, x = Scale.learn(expression(adata, layer, samples=samples, genes=genes), unit, adata.var.loc[genes])
-        tell(rows.describe())
-        used = AnnData(x, adata.obs.loc[samples].copy(), pd.DataFrame(index=genes), {"unit": scale.unit})
-        provenance = Provenance.of(used, rows, label=label, unit=unit, backend=backend)
+    def training_rows(self, adata: AnnData, label: str) -> Labelled:
+        """The same rows, of a `project` that the data must hold."""
+        rows = self.targets(adata, label)
+        if self.project is not None:
+            check_choice("project", self.project, list(as_text(column(adata.obs, "project", "obs")).dropna().unique()))
+        return rows
 
-        pp.filter_low_expression(used)
-        lasso = {name: getattr(self, name) for name in ("n_subsamples", "n_fits", "min_frequency", "min_subsamples")}
-        running: dict[str, Any] = {"seed": self.seed, "n_jobs": self.n_jobs}
-        tl.stage_panel(
-            used, label, mask_var="expressed", drop_zeros=self.drop_zeros, backend=backend, **lasso, **running
-        )
-        tl.search_networks(used, label, networks=self.networks, seed=self.seed, n_jobs=self.n_jobs)
-        tl.substage_genes(used, label, mask_var="expressed")
+    def _helpers(self, adata: AnnData, label: str) -> pd.Index:
+        sharing = self.project is not None and self.method == "ordinal"
+        return staged_tumours(adata, label).labels.index if sharing else adata.obs_names[:0]
 
-        found = used.var[list(_GENE_COLUMNS)].rename(columns=_GENE_COLUMNS)
-        needed = found.select_dtypes(bool).any(axis=1).to_numpy()
-        stages = staged_tumours(used, label).labels
+    def _learn(self, cohort: Cohort) -> Learned:
+        stages = staged_tumours(cohort.adata, cohort.label).labels
+        learned = self._learn_paper(cohort) if self.method == "paper" else self._learn_ordinal(cohort, stages)
+        stages, marking = stages[cohort.rows.labels.index], _marks_substages(learned.genes)
         # Ordered by their values, so that a number does not betray a place in a sorted list of ids.
-        stages = stages.iloc[np.argsort(expression(used, samples=stages.index, genes=genes[needed]).sum(axis=1))]
-        self.genes_ = found[needed].astype({"pattern": object}).fillna({"pattern": ""})
-        self.gene_counts_ = {"given": adata.n_vars} | used.uns["stage_panel"]["counts"]
-        self.search_ = used.uns["networks"]["table"]
-        self.notes_ = used.uns["stage_panel"]["notes"] + used.uns["substage"]["notes"]
-        self.provenance_, self.scale_ = provenance, scale
-        self.network_ = Network.from_arrays(self.search_["activation"][0], used.uns["networks"]["weights"])
-        names = stages.index if self.store_sample_ids else [f"ref {number + 1}" for number in range(len(stages))]
-        self._set_reference(
-            expression(used, samples=stages.index, genes=self._substage_genes), list(stages), list(names)
-        )
-        return self
+        order = np.argsort(learned.x[:, marking].sum(axis=1))
+        names = stages.index[order] if self.store_sample_ids else [f"ref {at + 1}" for at in range(len(order))]
+        self._set_reference(learned.x[:, marking][order], learned.genes, list(stages.iloc[order]), list(names))
+        return learned
 
-    @property
-    def _substage_genes(self) -> pd.Index:
-        return self.genes_.index[self.genes_["substage_early"] | self.genes_["substage_late"]]
+    def _learn_ordinal(self, cohort: Cohort, stages: pd.Series) -> Learned:
+        own, genes = cohort.rows.labels.index, cohort.profile.genes.index
+        helpers = cohort.others.intersection(stages.index)
+        projects = as_text(cohort.adata.obs["project"][helpers]).fillna("") if len(helpers) else pd.Series()
+        groups = np.concatenate([np.zeros(len(own), int), 1 + pd.factorize(projects, sort=True)[0]])
+        used, folds = own.append(helpers), np.pad(cohort.folds, (0, len(helpers)), constant_values=-1)
+        learner, held_out = Severity.learn(cohort.levels_of(used), stages[used].map(_PLACE).to_numpy(float), groups, folds)
+        self.substages_, self.substage_reliability_ = Substages.learn(held_out[:, 1:], stages[own])
 
-    def _set_reference(self, x: np.ndarray, stages: list[str], names: list[str]) -> None:
+        tumours = AnnData(cohort.x, pd.DataFrame({STAGE_LABEL: stages[own], "sample_type": "Primary Tumor"}))
+        tumours.var_names = genes
+        with hushed():  # these genes only draw the dendrogram
+            tl.substage_genes(tumours)
+        return Learned(learner, tumours.var.assign(panel=True), cohort.x, two_sided(held_out[:, 0]))
+
+    def _learn_paper(self, cohort: Cohort) -> Learned:
+        from renalis.models._stage_paper import held_out_scores, run_recipe
+
+        backend = resolve_backend(self.backend, "glmnet")
+        self.provenance_ = replace(self.provenance_, backend=backend)
+        settings = {name: getattr(self, name) for name in (*_PANEL_SETTINGS, "seed", "n_jobs")} | {"backend": backend}
+        scale, logged = cohort.on_log_scale()
+        network = run_recipe(logged, cohort.label, self.networks, **settings)
+        tl.substage_genes(logged, cohort.label, mask_var="expressed")
+
+        found = logged.var[list(_GENE_COLUMNS)].rename(columns=_GENE_COLUMNS)
+        genes = found[found.select_dtypes(bool).any(axis=1)].astype({"pattern": object}).fillna({"pattern": ""})
+        self.gene_counts_ = {"given": logged.n_vars} | logged.uns["stage_panel"]["counts"]
+        self.search_ = logged.uns["networks"]["table"]
+        self.notes_ += logged.uns["stage_panel"]["notes"] + logged.uns["substage"]["notes"]
+        x = expression(logged, samples=cohort.rows.labels.index, genes=genes.index)
+        return Learned(network, genes, x, held_out_scores(cohort, logged, **settings), scale)
+
+    def _set_reference(self, x: np.ndarray, genes: pd.DataFrame, stages: list[str], names: list[str]) -> None:
         obs = pd.DataFrame({STAGE_LABEL: stages, "sample_type": "Primary Tumor"}, index=names)
-        self.reference_ = AnnData(x, obs, self.genes_.loc[self._substage_genes], {"unit": self.scale_.unit})
+        self.reference_ = AnnData(x, obs, genes[_marks_substages(genes)].copy())
 
-    def _check_fitted(self) -> None:
-        if not hasattr(self, "reference_"):
-            raise InputError("This model is not trained yet; call fit, or open one with renalis.models.load.")
+    def _called(self, reading: Reading, calls: np.ndarray, names: pd.Index | None = None) -> AnnData:
+        """The samples on the reference's genes, with the early-late call in `obs`."""
+        half = pd.Categorical.from_codes(np.where(reading.covered, calls, -1), list(HALVES))
+        obs = pd.DataFrame({"prediction": half}, pd.RangeIndex(len(calls)).astype(str) if names is None else names)
+        return AnnData(reading.x[:, _marks_substages(self.genes_)], obs, self.reference_.var[[]])
 
-    def _called(self, adata: AnnData, unit: str | None, layer: str | None) -> AnnData:
-        """The model's genes on its scale, with the early-late call in `obs`."""
-        self._check_fitted()
-        x = self.scale_.apply(adata, self.genes_.index, unit, layer)
-        late = self.network_.probabilities(x[:, self.genes_["panel"]])[:, 1]
-        covered = np.ptp(x, axis=1) > 0  # an empty library is at the floor in every gene
-        call = pd.Categorical.from_codes(np.where(covered, late > 0.5, -1), list(HALVES))
-        obs = pd.DataFrame({"prediction": call, "p_late": np.where(covered, late, np.nan)}, adata.obs_names)
-        return AnnData(x, obs, self.genes_[[]], {"unit": self.scale_.unit})
-
-    def predict(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> pd.DataFrame:
-        """Stage each sample on its own.
-
-        Returns
-        -------
-        ``sample``; ``prediction`` (early or late); ``status`` (``ok``, or ``low_coverage`` and no call if none
-        of the model's genes is expressed); ``p_early``, ``p_late``; ``substage``, the nearest patient's stage;
-        and ``p_I`` to ``p_IV``, each half's probability divided as the sample's neighbours are.
-        """
-        called = self._called(adata, unit, layer)
-        if seen := self.provenance_.trained_on(adata).sum():
-            note(f"{seen} samples have the ids of training patients; their calls will look better than new ones.")
-        tl.nearest_stage(called, self.reference_, "prediction", neighbour_share=self.neighbour_share)
-        obs, shares = called.obs, called.obsm["substage"]
-        chance = {"early": 1 - obs["p_late"], "late": obs["p_late"]}
-        table = {
-            "sample": obs.index,
-            "prediction": obs["prediction"].astype(object),
-            "status": np.where(obs["prediction"].isna(), "low_coverage", "ok"),
-            **{f"p_{half}": chance[half] for half in HALVES},
-            "substage": obs["substage"].astype(object),
-            **{f"p_{stage}": chance[half] * shares[stage] for half, pair in HALVES.items() for stage in pair},
-        }
-        return pd.DataFrame(table).reset_index(drop=True)
+    def _more_columns(self, reading: Reading, p: np.ndarray, calls: np.ndarray) -> dict[str, Any]:
+        if isinstance(self.learner_, Severity):
+            shares = self.substages_.shares(self.learner_.all_scores(reading.x)[:, 1:])
+            higher = shares[np.arange(len(calls)), 2 * calls + 1]
+            substage = pd.Series(np.array(STAGES, dtype=object)[2 * calls + (higher > 0.5)]).where(~np.isnan(higher))
+        else:
+            called = self._called(reading, calls)
+            tl.nearest_stage(called, self.reference_, "prediction", neighbour_share=self.neighbour_share)
+            shares, substage = called.obsm["substage"].to_numpy(), called.obs["substage"].astype(object).to_numpy()
+        chances = np.repeat(p, 2, axis=1) * shares
+        return {"substage": substage, **{f"p_{stage}": chances[:, at] for at, stage in enumerate(STAGES)}}
 
     def dendrograms(
         self, adata: AnnData, *, unit: str | None = None, layer: str | None = None, **options: Any
@@ -180,7 +196,8 @@ class StageClassifier:
 
         `options` go to `tl.bootstrap_cluster`: ``n_boot``, ``seed``, ``backend``.
         """
-        called = self._called(adata, unit, layer)
+        reading = self._read(adata, unit, layer)
+        called = self._called(reading, self._probabilities(reading)[1], adata.obs_names)
         options.setdefault("n_jobs", self.n_jobs)
         trees = {}
         for sample, half in progress(list(called.obs["prediction"].dropna().items()), "Dendrograms"):
@@ -191,42 +208,22 @@ class StageClassifier:
                 tl.bootstrap_cluster(trees[sample], **options)
         return trees
 
-    def save(self, path: StrPath) -> None:
-        """Write one file of JSON and plain arrays, whole or not at all."""
-        self._check_fitted()
-        scale, scale_arrays = self.scale_.to_parts()
-        header = {
-            "settings": {name: value for name, value in asdict(self).items() if name != "n_jobs"},
-            "unit": self.scale_.unit,
-            "scale": scale,
-            "genes": self.genes_.reset_index(names="gene").to_dict("list"),
-            "gene_counts": self.gene_counts_,
-            "notes": self.notes_,
-            "provenance": asdict(self.provenance_),
-            "search": self.search_.to_dict("list"),
-            "reference": {
-                "stages": list(self.reference_.obs[STAGE_LABEL]),
-                "names": list(self.reference_.obs_names),
-            },
-        }
-        arrays = self.network_.to_arrays() | {"reference": self.reference_.X}
-        write_model(path, self.kind, header, arrays | scale_arrays)
+    def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        reference = {"stages": list(self.reference_.obs[STAGE_LABEL]), "names": list(self.reference_.obs_names)}
+        header, arrays = {"reference": reference}, {"reference": self.reference_.X}
+        if self.method == "paper":
+            return header | {"gene_counts": self.gene_counts_, "search": self.search_.to_dict("list")}, arrays
+        reliability = self.substage_reliability_.to_dict("index")
+        return header | {"substage_reliability": reliability}, arrays | pack("substages", self.substages_)
 
-    @classmethod
-    def restore(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        """Rebuild a model from the contents of its file; `models.load` calls this."""
-        settings = dict(header["settings"])
-        if isinstance(settings["networks"], dict):
-            settings["networks"] = NetworkSpec(**settings["networks"])
-        model = cls(**settings)
-        model.scale_ = Scale.from_parts(header["unit"], header["scale"], arrays)
-        model.genes_ = pd.DataFrame(header["genes"]).set_index("gene").rename_axis(None)
-        model.gene_counts_, model.notes_ = header["gene_counts"], header["notes"]
-        model.provenance_ = Provenance(**header["provenance"])
-        model.search_ = pd.DataFrame(header["search"])
-        model.network_ = Network.from_arrays(model.search_["activation"][0], arrays)
-        model._set_reference(arrays["reference"], **header["reference"])
-        trial = model.network_.probabilities(np.zeros((1, model.genes_["panel"].sum())))
-        if trial.shape != (1, len(HALVES)) or not np.isfinite(trial).all():
-            raise ValueError("its network does not give two probabilities")
-        return model
+    def _restore_own(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        self._set_reference(arrays["reference"], self.genes_, **header["reference"])
+        if self.method == "paper":
+            self.gene_counts_, self.search_ = header["gene_counts"], pd.DataFrame(header["search"])
+        else:
+            self.substage_reliability_ = pd.DataFrame.from_dict(header["substage_reliability"], orient="index")
+            self.substages_ = unpack(Substages, "substages", arrays)
+
+
+def _marks_substages(genes: pd.DataFrame) -> np.ndarray:
+    return (genes["substage_early"] | genes["substage_late"]).to_numpy()

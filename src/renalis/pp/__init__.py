@@ -2,6 +2,6 @@
 
 from renalis.pp._expression import convert_unit, filter_low_expression, log2
 from renalis.pp._genes import identify_genes
-from renalis.pp._labels import split, stage_labels
+from renalis.pp._labels import horizon_label, split, stage_labels
 
-__all__ = ["convert_unit", "filter_low_expression", "identify_genes", "log2", "split", "stage_labels"]
+__all__ = ["convert_unit", "filter_low_expression", "horizon_label", "identify_genes", "log2", "split", "stage_labels"]

@@ -1,13 +1,16 @@
 """Columns of `obs` that say which rows train, and as what."""
 
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from renalis._core.folds import draw_share
-from renalis._data.matrix import result_holder
+from renalis._data.matrix import check_samples, result_holder
 from renalis._data.samples import check_classes, labelled_rows, patient_strata, patients
 from renalis._data.stages import HALVES, STAGE_LABEL, STAGES, halves, staged_tumours
+from renalis._data.survival import DAYS_PER_YEAR, follow_up, horizon_name
 from renalis._util.errors import InputError, check_count, check_share
 from renalis._util.messages import tell
 
@@ -29,6 +32,32 @@ def stage_labels(
     adata.obs[f"{key_added}_number"] = pd.Categorical(stages.where(stages.isin(STAGES)), STAGES)
     adata.obs[f"{key_added}_group"] = pd.Categorical(halves(stages), list(HALVES))
     adata.uns[key_added] = {"left_out": staged.left_out, "params": {"label": label}}
+    return adata if copy else None
+
+
+def horizon_label(
+    adata: AnnData, years: float, *, key_added: str | None = None, copy: bool = False
+) -> AnnData | None:
+    """Label each patient by death within `years`, from ``obs["vital_status"]`` and ``obs["survival_days"]``.
+
+    Unlike vital status, this does not depend on how long a patient was followed. One who was last seen alive
+    before the horizon gets no label.
+
+    Returns
+    -------
+    A copy if `copy`. Writes ``obs[key_added]`` (Dead or Alive; by default named like ``death_within_3_years``)
+    and ``uns[key_added]`` (``n_censored``, ``params``).
+    """
+    if not (isinstance(years, Real) and 0 < years < np.inf):
+        raise InputError(f"years={years!r} cannot be used; give a number above 0.")
+    check_samples(adata)
+    known, key, horizon = follow_up(adata), key_added or horizon_name(years), years * DAYS_PER_YEAR
+    dead = known["died"] & (known["days"] <= horizon)
+    labels = dead.map({True: "Dead", False: "Alive"})[dead | (known["days"] >= horizon)]
+    tell(f"{dead.sum()} patients died within {years:g} years; {len(known) - len(labels)} were censored before then.")
+    adata = result_holder(adata, copy)
+    adata.obs[key] = pd.Categorical(labels.reindex(adata.obs_names), ["Alive", "Dead"])
+    adata.uns[key] = {"n_censored": len(known) - len(labels), "params": {"years": years}}
     return adata if copy else None
 
 

@@ -9,7 +9,7 @@ from renalis._data.stages import STAGE_LABEL, STAGES, halves, read_stages
 from renalis._data.units import settle_unit
 from renalis._util.errors import InputError
 from renalis._util.messages import note
-from renalis.tl._inputs import params
+from renalis.tl._inputs import params, storable_name
 from renalis.tl._model import Model
 
 
@@ -27,11 +27,15 @@ def annotate(
     Returns
     -------
     A copy if `copy`. Writes each column of the prediction to ``obs[key_added + "_" + column]``, the
-    probabilities also to ``obsm[key_added]``, and ``uns[key_added]["params"]``.
+    probabilities also to ``obsm[key_added]``, and ``uns[key_added]["params"]``. A `models.CostHDL` also writes its
+    deep features to ``obsm["X_" + key_added]``, ready for ``scanpy.pp.neighbors(use_rep=...)``.
     """
     table = model.predict(adata, unit=unit, layer=layer).drop(columns="sample").set_axis(adata.obs_names)
-    table = table.rename(columns=lambda name: name.replace("/", "_"))
+    table = table.rename(columns=storable_name)
+    features = model.transform(adata, unit=unit, layer=layer) if hasattr(model, "transform") else None
     adata = result_holder(adata, copy)
+    if features is not None:
+        adata.obsm[f"X_{key_added}"] = features
     for name, values in table.items():
         adata.obs[f"{key_added}_{name}"] = values if name.startswith("p_") else values.astype("category")
     adata.obsm[key_added] = table.filter(regex="^p_")

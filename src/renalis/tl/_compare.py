@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from renalis._core.folds import deal_folds
-from renalis._core.metrics import score
+from renalis._core.metrics import HEADLINE, score
 from renalis._core.network import Network, NetworkSpec
 from renalis._data.matrix import GeneMask, expression, result_holder
 from renalis._data.samples import patients
@@ -48,7 +48,7 @@ def _row(by_fold: np.ndarray, truth: np.ndarray, late_score: np.ndarray, calls: 
     return {
         "training_accuracy": by_fold.mean(),
         "training_sd": by_fold.std(ddof=1),
-        **measures,
+        **{name: measures[name] for name in HEADLINE},
         "f1_early": f1_score(truth == "early", calls == "early"),
         "pr_auc_late": average_precision_score(truth == "late", late_score),
     }

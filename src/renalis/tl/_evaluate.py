@@ -1,82 +1,115 @@
 """Score a whole recipe on patients that it never saw."""
 
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from joblib import Parallel, delayed
 
-from renalis._core.folds import deal_folds
-from renalis._core.metrics import MEASURES, score
-from renalis._data.matrix import result_holder, stored_values
-from renalis._data.samples import Labelled, as_text, check_classes, labelled_rows, patient_strata, patients
-from renalis._data.units import settle_unit, stated_unit
-from renalis._util.errors import InputError, check_count
+from renalis._data.matrix import result_holder
+from renalis._data.samples import Labelled, as_text, check_classes, labelled_rows, patients, sample_kinds
+from renalis._data.stages import STAGE_LABEL, read_stages
+from renalis._data.survival import DAYS, VITAL_LABEL, follow_up, has_follow_up
+from renalis._data.units import stated_unit
+from renalis._util.errors import InputError
 from renalis._util.messages import hushed, note, progress, tell
-from renalis.tl._inputs import params
+from renalis.tl._baselines import baseline_calls, majority
+from renalis.tl._inputs import params, storable_name, storable_table
 from renalis.tl._model import Model, OnLogValues
+from renalis.tl._scores import gene_stability, substage_scores, summarise
+from renalis.tl._splits import Split, in_memory, patient_splits
+from renalis.tl._survival import survival_scores
+
+_GENES_PER_CLASS = 25
+_KIND_NAMES = {"primary": "primary tumours", "normal": "normal tissue", "other": "metastases and other tumours"}
 
 
-def _in_memory(adata: AnnData, unit: str | None, layer: str | None) -> AnnData:
-    """Only what a model reads, so that taking a fold is cheap."""
-    uns = {"unit": settle_unit(adata, unit, layer)} if unit or stated_unit(adata, layer) else {}
-    return AnnData(stored_values(adata, layer), adata.obs.copy(), adata.var.copy(), uns)
+class _Outcome(NamedTuple):
+    tables: dict[str, pd.DataFrame]
+    notes: list[str]
+    genes: list[str] | None
 
 
 def _targets(model: Model, adata: AnnData, label: str) -> Labelled:
     return getattr(model, "targets", labelled_rows)(adata, label)
 
 
-def _run_fold(
-    model: Model, cohort: AnnData, train: np.ndarray, tested: AnnData, truth: pd.Series, label: str
-) -> tuple[pd.DataFrame, list[str]]:
-    test = tested[truth.index].copy()
+def _run_split(model: Any, cohort: AnnData | None, tested: AnnData, split: Split, label: str, baselines: bool) -> _Outcome:
+    """Without a `cohort` to train on, `model` is scored as it is."""
+    test = tested[split.truth.index].copy()
     known = {
+        "sample": test.obs_names.to_numpy(),
         "patient": patients(test).to_numpy(),
         "label": as_text(test.obs[label]).to_numpy(),
-        "truth": truth.to_numpy(),
+        "truth": split.truth.to_numpy(),
     }
+    tables = {}
     with hushed():
-        fitted = deepcopy(model).fit(cohort[train].copy(), label)
-        test.obs = test.obs.drop(columns=label)  # no model can read the answer
-        table = fitted.predict(test)
-    return table.reset_index(drop=True).assign(**known), list(getattr(fitted, "notes_", []))
+        if cohort is not None:
+            train = cohort if split.train.all() else cohort[split.train].copy()
+            model = deepcopy(model).fit(train, label)
+            if baselines:
+                labels = getattr(model, "training_rows", lambda *given: _targets(model, *given))(train, label).labels
+                rule = model.recipe.rule if hasattr(model, "recipe") else "probable"
+                tables = baseline_calls(train, test, labels, label, rule)
+        elif baselines:
+            tables = {"majority": majority(pd.Series(model.provenance_.class_sizes), test.n_obs)}
+        # No model can read the answer.
+        test.obs = test.obs.drop(columns=[label, STAGE_LABEL, VITAL_LABEL, DAYS], errors="ignore")
+        tables = {"model": model.predict(test), **tables}
+        genes = list(model.class_genes(_GENES_PER_CLASS)["gene"]) if hasattr(model, "class_genes") else None
+    for name, table in tables.items():
+        tables[name] = table = table.reset_index(drop=True).rename(columns=storable_name).assign(**known)
+        table.insert(0, "repeat", split.repeat)
+        table.insert(1, "fold", split.fold)
+    return _Outcome(tables, list(getattr(model, "notes_", [])), genes)
 
 
-def score_table(table: pd.DataFrame, classes: list[str]) -> dict[str, float]:
-    """The measures of a table of predictions that has a ``truth`` column."""
-    chances = table.reindex(columns=[f"p_{name}" for name in classes], fill_value=0).to_numpy(dtype=float)
-    return score(table["truth"].to_numpy(), table["prediction"].to_numpy(), chances, classes)
-
-
-def _summarise(predictions: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
-    by_fold = [table for _, table in predictions.groupby(["repeat", "fold"])]
-    folds = pd.DataFrame(
-        {"repeat": table["repeat"].iloc[0], "fold": table["fold"].iloc[0], "n_samples": len(table)}
-        | score_table(table, classes)
-        for table in by_fold
-    )
-    on_ok = pd.DataFrame(score_table(table[table["status"] == "ok"], classes) for table in by_fold)
-    return {
-        **folds[list(MEASURES)].mean().to_dict(),
-        "sd": folds[list(MEASURES)].std().to_dict(),
-        "ok_share": float((predictions["status"] == "ok").mean()),
-        "ok": on_ok.mean().to_dict(),
-        "folds": folds,
-    }
-
-
-def _without_known_patients(rows: Labelled, external: AnnData, cohort: AnnData) -> Labelled:
-    known = patients(external)[rows.labels.index].isin(patients(cohort))
-    if known.all():
+def _new_patients_only(rows: Labelled, known: pd.Series) -> Labelled:
+    if known[rows.labels.index].all():
         raise InputError(
             "The external cohort has no labelled patient that is not also in the training cohort; give other "
             "patients, or distinct ids if they only share names."
         )
-    overlap = {"patient in the training cohort": int(known.sum())} if known.any() else {}
-    return Labelled(rows.labels[~known], rows.left_out | overlap)
+    return rows.without(known[rows.labels.index], "patient in the training cohort")
+
+
+def _followed_without_label(adata: AnnData, label: str) -> pd.Index:
+    """Such as patients censored before a horizon: they have no class, yet their risk can be scored."""
+    followed = follow_up(adata).index if has_follow_up(adata) else adata.obs_names[:0]
+    return followed[as_text(adata.obs[label])[followed].isna()]
+
+
+def _results(outcomes: list[_Outcome], tested: AnnData, label: str, seed: int) -> dict[str, Any]:
+    names = [name for name in outcomes[0].tables if all(name in outcome.tables for outcome in outcomes)]
+    everyone = {name: pd.concat([one.tables[name] for one in outcomes], ignore_index=True) for name in names}
+    tables = {name: table[table["truth"].notna()].reset_index(drop=True) for name, table in everyone.items()}
+    table = tables["model"]
+    of_halves = "substage" in table
+    truths = set(table["truth"])
+    called = {name[2:] for name in table.filter(regex="^p_")} - {storable_name(name) for name in truths}
+    classes = sorted(truths | ({"early", "late"} if of_halves else called))
+    # A class that only some folds learned has no chance in the others.
+    chances = list(table.filter(regex="^p_")) if not of_halves else []
+    for one in tables.values():
+        columns = one.columns.intersection(chances)
+        one.loc[one["prediction"].notna(), columns] = one.loc[one["prediction"].notna(), columns].fillna(0)
+
+    groups = pd.DataFrame({"kind": sample_kinds(tested).map(_KIND_NAMES)})
+    if "project" in tested.obs and label != "project":
+        groups.insert(0, "project", as_text(tested.obs["project"]))
+    result = summarise(tables, groups.loc[table["sample"]], classes, seed) | {"predictions": storable_table(table)}
+    if of_halves and len(by_stage := substage_scores(table, read_stages(tested, label)[table["sample"]])):
+        result["substage"] = by_stage
+    if len(lists := [one.genes for one in outcomes if one.genes]) > 1:
+        result["stability"] = gene_stability(lists)
+    if has_follow_up(tested):
+        survival = survival_scores(everyone["model"], tested, classes, seed)
+        if len(survival["patients"]):
+            result["survival"] = survival | {"patients": storable_table(survival["patients"])}
+    return result
 
 
 def evaluate(
@@ -87,8 +120,10 @@ def evaluate(
     folds: int = 5,
     repeats: int = 3,
     external: AnnData | None = None,
+    refit: bool = True,
+    baselines: bool = True,
     seed: int = 0,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     unit: str | None = None,
     layer: str | None = None,
     key_added: str = "evaluate",
@@ -105,57 +140,52 @@ def evaluate(
         A renalis model, or a scikit-learn classifier with ``predict_proba``, which gets log values.
     external
         Instead of folds, train on all of `adata` and score this cohort, less the patients that both hold.
+    refit
+        If False, score the trained `model` as it is on `adata`, less the patients that it trained on.
+    baselines
+        Also score the majority answer, a ridge model and, where they apply, the subtype and the stage alone.
     n_jobs
-        Folds to run at once. renalis models already use every core within a fold.
+        Folds to run at once, through joblib and its backend. renalis models already use every core within a fold.
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns[key_added]``: ``accuracy``, ``balanced_accuracy``, ``macro_f1`` and ``auroc``
-    (means over folds, of every sample); ``sd``; ``ok_share`` and ``ok`` (the same on samples of that status);
-    ``folds``; out-of-fold ``predictions``; ``class_sizes``; ``left_out``; ``notes``; ``params``.
+    A copy if `copy`. Writes ``uns[key_added]``: ``accuracy``, ``balanced_accuracy``, ``macro_f1``, ``auroc``,
+    ``pr_auc``, ``brier`` and ``macro_precision`` (means over folds, of every sample), and the tables that the
+    manual's page on evaluation describes.
     """
-    check_count("folds", folds, 2)
-    check_count("repeats", repeats)
-    check_count("seed", seed, 0)
     holder = result_holder(adata, copy)
     description = " ".join(repr(model).split())
     model = OnLogValues(model) if hasattr(model, "predict_proba") else model
-    tested = cohort = _in_memory(adata, unit, layer)
+    tested = cohort = in_memory(adata, unit, layer)
     rows = _targets(model, cohort, label)
-    check_classes(rows, label, folds if external is None else 1, "use fewer folds or add patients")
-    classes = sorted(rows.labels.unique())
-
-    if external is None:
-        patient = patients(cohort)
-        owner, strata = patient_strata(cohort, rows.labels)
-        check_count("patients", len(strata), folds)
-        splits = {}
-        for repeat in range(repeats):
-            assigned = deal_folds(strata, folds, np.random.default_rng([seed, repeat]))[owner]
-            for fold in range(folds):
-                truth = rows.labels[assigned == fold]
-                splits[repeat + 1, fold + 1] = (~patient.isin(patient[truth.index]).to_numpy(), truth)
+    if refit and external is None:
+        also = _followed_without_label(cohort, label)
+        splits = patient_splits(cohort, rows, label, folds=folds, repeats=repeats, seed=seed, also=also)
     else:
-        tested = _in_memory(external, stated_unit(external, layer) or unit, layer)
-        rows = _without_known_patients(_targets(model, tested, label), tested, cohort)
-        splits = {(1, 1): (np.ones(cohort.n_obs, dtype=bool), rows.labels)}
+        if external is not None and refit:
+            check_classes(rows, label, 1)
+            tested = in_memory(external, stated_unit(external, layer) or unit, layer)
+            known = patients(tested).isin(patients(cohort))
+        elif external is None and hasattr(model, "provenance_"):
+            known = model.provenance_.trained_on(tested)
+        else:
+            raise InputError("refit=False scores a trained renalis model on adata; give one, and no external cohort.")
+        rows, also = _new_patients_only(_targets(model, tested, label), known), _followed_without_label(tested, label)
+        truth = rows.labels.reindex(rows.labels.index.append(also[~known[also]]))
+        splits = [Split(1, 1, np.ones(cohort.n_obs, dtype=bool), truth)]
     tell(rows.describe())
 
-    jobs = (delayed(_run_fold)(model, cohort, train, tested, truth, label) for train, truth in splits.values())
+    jobs = (delayed(_run_split)(model, cohort if refit else None, tested, split, label, baselines) for split in splits)
     try:
-        tables, notes = zip(*progress(Parallel(n_jobs, return_as="generator")(jobs), "Folds", len(splits)), strict=True)
+        outcomes = list(progress(Parallel(n_jobs, return_as="generator")(jobs), "Folds", len(splits)))
     except InputError as error:
         raise InputError(f"Fitting or scoring a fold failed. {error}") from error
-    predictions = pd.concat(tables, keys=list(splits), names=["repeat", "fold", None]).reset_index(["repeat", "fold"])
-    predictions = predictions.reset_index(drop=True)
-    said = pd.Series([text for fold_notes in notes for text in fold_notes], dtype=object).value_counts()
-    holder.uns[key_added] = {
-        **_summarise(predictions, classes),
-        "predictions": predictions.astype(dict.fromkeys(predictions.select_dtypes(exclude="number"), "category")),
+    said = pd.Series([text for outcome in outcomes for text in outcome.notes], dtype=object).value_counts()
+    crossed = {"folds": folds, "repeats": repeats} if len(splits) > 1 else {}
+    holder.uns[key_added] = _results(outcomes, tested, label, seed) | {
         "class_sizes": rows.labels.value_counts().sort_index().rename_axis(None).to_frame("n_samples"),
         "left_out": rows.left_out,
-        "notes": [note(f"In {count} of {len(splits)} folds: {text}") for text, count in said.items()],
-        "params": params(model=description, label=label, seed=seed, external=external is not None, layer=layer)
-        | ({"folds": folds, "repeats": repeats} if external is None else {}),
+        "notes": [note(f"In {count} of {len(splits)} folds: {text}" if crossed else text) for text, count in said.items()],
+        "params": params(model=description, label=label, seed=seed, external=not crossed, layer=layer, **crossed),
     }
     return holder if copy else None

@@ -29,6 +29,16 @@ def per_gene(adata: AnnData, genes: pd.Index, values: np.ndarray, otherwise: Any
     return spread
 
 
+def storable_name(name: str) -> str:
+    """A class's name as part of a key, in which h5ad allows no slash."""
+    return name.replace("/", "_")
+
+
+def storable_table(table: pd.DataFrame) -> pd.DataFrame:
+    """Text as categories, which h5ad can hold with gaps."""
+    return table.astype(dict.fromkeys(table.select_dtypes(exclude=["number", bool]), "category"))
+
+
 def params(**settings: Any) -> dict[str, Any]:
     """Settings as h5ad can hold them and R can read them."""
     plain = (str, bool, int, float, np.generic)

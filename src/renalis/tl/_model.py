@@ -1,5 +1,6 @@
 """What tools ask of a model, and scikit-learn classifiers dressed to fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import expression
+from renalis._data.matrix import check_present, expression
 from renalis._data.samples import labelled_rows
 from renalis._data.scale import Scale
 from renalis._data.units import settle_unit
@@ -24,6 +25,12 @@ class Model(Protocol):
 
     def predict(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> pd.DataFrame:
         """A row per sample, in order, with ``sample``, ``prediction``, ``status`` and ``p_<class>``."""
+
+
+def calls_table(classes: Sequence[str] | pd.Index, p: np.ndarray, calls: np.ndarray) -> pd.DataFrame:
+    """The columns of a prediction, for a method that has no status of its own."""
+    table = {"prediction": np.asarray(classes)[calls], "status": "ok"}
+    return pd.DataFrame(table | {f"p_{name}": column for name, column in zip(classes, p.T, strict=True)})
 
 
 @dataclass
@@ -44,7 +51,9 @@ class OnLogValues:
 
     def predict(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> pd.DataFrame:
         """Calls and probabilities."""
-        chances = self.fitted_.predict_proba(self.scale_.apply(adata, self.genes_, unit, layer))
-        classes = self.fitted_.classes_
-        table = {"sample": adata.obs_names, "prediction": classes[np.argmax(chances, axis=1)], "status": "ok"}
-        return pd.DataFrame(table | {f"p_{name}": p for name, p in zip(classes, chances.T, strict=True)})
+        x = self.scale_.apply(adata, self.genes_, unit, layer)
+        check_present(self.genes_, self.genes_[~np.isnan(x[0])], adata.var_names)
+        chances = self.fitted_.predict_proba(x)
+        table = calls_table(self.fitted_.classes_, chances, np.argmax(chances, axis=1))
+        table.insert(0, "sample", adata.obs_names)
+        return table

@@ -1,0 +1,204 @@
+"""Steps of Adam on COST-HDL's loss, in torch.
+
+The first layer and its transpose are nearly all of the work, so their gradient is taken by hand: in blocks of
+inputs that stay in the cache, and without the units that are silent for the whole batch. Autograd does the rest.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.optim.adam import adam
+
+from renalis._core.hybrid_network import HybridSpec
+
+_BLOCK = 1024
+# A strong pull towards the prior would drown a reconstruction error that is a mean over genes.
+_KL_WEIGHT = 1e-3
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+def focal_loss(scores: Tensor, codes: Tensor, class_weights: Tensor, gamma: float) -> Tensor:
+    """Cross-entropy that counts rare classes more, and rows that are already right less."""
+    log_p = functional.log_softmax(scores, dim=1).gather(1, codes[:, None])[:, 0]
+    return -(class_weights[codes] * (1 - log_p.exp()).clamp(min=1e-12) ** gamma * log_p).mean()
+
+
+class _Adam:
+    """torch's fused Adam, on gradients that are handed to it."""
+
+    def __init__(self, values: list[Tensor], learning_rate: float) -> None:
+        self.values, self.learning_rate = values, learning_rate
+        self.means, self.squares = ([torch.zeros_like(value) for value in values] for _ in range(2))
+        self.steps = [torch.zeros((), device=value.device) for value in values]
+
+    @torch.no_grad()
+    def step(self, gradients: list[Tensor]) -> None:
+        adam(
+            self.values, gradients, self.means, self.squares, [], self.steps, fused=True, amsgrad=False, beta1=0.9,
+            beta2=0.999, lr=self.learning_rate, weight_decay=0, eps=1e-8, maximize=False,
+        )  # fmt: skip
+
+
+class Trainer:
+    """One network in training.
+
+    Parameters
+    ----------
+    bounded
+        Whether the decoder ends in tanh, as for genes, or is linear, as for coordinates.
+    error_scale
+        What a sample's summed squared error is multiplied by to give its mean over genes.
+    spread
+        Maps a function over the blocks, in order.
+    """
+
+    def __init__(
+        self,
+        spec: HybridSpec,
+        n_inputs: int,
+        class_weights: np.ndarray,
+        *,
+        bounded: bool,
+        error_scale: float,
+        seed: list[int],
+        device: torch.device,
+        spread: Map = map,
+    ) -> None:
+        self.spec, self.bounded, self.error_scale = spec, bounded, error_scale
+        self.seed, self.device, self.spread = seed, device, spread
+        self.class_weights = self._tensor(class_weights)
+        rng = np.random.default_rng(seed)
+
+        def drawn(fan_in: int, *shape: int) -> Tensor:  # as torch.nn.Linear starts
+            return self._tensor((2 * rng.random(shape, np.float32) - 1) * np.float32(fan_in**-0.5))
+
+        widths = spec.widths(n_inputs, len(class_weights))
+        block = _BLOCK if device.type == "cpu" else n_inputs
+        self.blocks = [slice(start, min(start + block, n_inputs)) for start in range(0, n_inputs, block)]
+        sizes = [part.stop - part.start for part in self.blocks]
+        self.wide = [
+            _Adam([drawn(n_inputs, spec.hidden[0], size), torch.zeros(size, device=device)], spec.learning_rate)
+            for size in sizes
+        ]
+        self.weights = [drawn(inputs, outputs, inputs) for inputs, outputs in widths[1:]]
+        self.biases = [drawn(inputs, outputs) for inputs, outputs in widths]
+        self.decoder_biases = [torch.zeros(width, device=device) for width in spec.hidden[:-1]]
+        # The variational form's log variance, which starts low so that the features carry signal.
+        self.variance = [torch.zeros_like(self.weights[-3]), torch.full_like(self.biases[-3], -4)]
+        narrow = [*self.weights, *self.biases, *self.decoder_biases, *self.variance]
+        self.narrow = _Adam([value.requires_grad_() for value in narrow], spec.learning_rate)
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self.device)
+
+    def _first(self, x: Tensor) -> Tensor:
+        parts = self.spread(lambda at: self.wide[at].values[0] @ x[:, self.blocks[at]].T, range(len(self.blocks)))
+        return reduce(torch.add, parts).T.contiguous()
+
+    def _encode(self, first: Tensor) -> tuple[Tensor, Tensor]:
+        """The deep features, and the layer before them."""
+        signal = before = first + self.biases[0]
+        for weight, bias in zip(self.weights[:-2], self.biases[1:-2], strict=True):
+            before = signal.relu()
+            signal = functional.linear(before, weight, bias)
+        return signal, before
+
+    def _head(self, features: Tensor, kept: Tensor | float = 1.0) -> Tensor:
+        hidden = functional.linear(features, self.weights[-2], self.biases[-2]).relu()
+        return functional.linear(hidden * kept, self.weights[-1], self.biases[-1])
+
+    def _decode(self, signal: Tensor) -> Tensor:
+        """Back up to the last hidden layer."""
+        for weight, bias in zip(self.weights[-3::-1], self.decoder_biases[::-1], strict=True):
+            signal = torch.addmm(bias, signal, weight).relu()
+        return signal
+
+    def _reconstruct(self, hidden: Tensor, live: Tensor, x: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """From the `live` units: the mean squared error, and its slopes to them and to each block's output."""
+
+        def block(at: int) -> tuple[Tensor, Tensor, Tensor]:
+            weight, bias = self.wide[at].values
+            weight = weight.index_select(0, live)
+            output = torch.addmm(bias, hidden, weight)
+            output = output.tanh_() if self.bounded else output
+            error = output - x[:, self.blocks[at]]
+            slope = error * (2 * self.error_scale / len(x))
+            slope = slope.mul_(1 - output.square_()) if self.bounded else slope
+            return error.square_().sum(), weight @ slope.T, slope
+
+        errors, to_hidden, slopes = zip(*self.spread(block, range(len(self.blocks))), strict=True)
+        return reduce(torch.add, errors) * self.error_scale / len(x), reduce(torch.add, to_hidden).T, list(slopes)
+
+    def _dropout(self, shape: tuple[int, ...], share: float, rng: np.random.Generator) -> Tensor:
+        return self._tensor((rng.random(shape, np.float32) >= share) / np.float32(1 - share))
+
+    def step(self, x: Tensor, codes: Tensor, rng: np.random.Generator) -> Tensor:
+        """Update on one batch. Returns its reconstruction, focal and total loss."""
+        spec = self.spec
+        given = x * self._dropout(x.shape, spec.noise, rng) if spec.autoencoder == "denoising" else x
+        first = self._first(given).requires_grad_()
+        features, before = self._encode(first)
+        penalty = first.new_zeros(()).requires_grad_()
+        if spec.autoencoder == "variational":
+            log_variance = functional.linear(before, *self.variance)
+            penalty = _KL_WEIGHT * (features.square() + log_variance.exp() - 1 - log_variance).mean() / 2
+            features = features + (log_variance / 2).exp() * self._tensor(rng.standard_normal(features.shape))
+        scores = self._head(features, self._dropout((len(x), spec.head), spec.dropout, rng))
+        focal = focal_loss(scores, codes, self.class_weights, spec.gamma)
+        counted = penalty if spec.loss == "mse" else penalty + focal
+
+        mse, target = torch.full_like(focal, torch.nan), counted
+        if spec.loss != "focal":
+            hidden = self._decode(features)
+            decoding = hidden.detach().any(dim=0).nonzero()[:, 0]
+            hidden = hidden.index_select(1, decoding)
+            mse, to_hidden, slopes = self._reconstruct(hidden.detach(), decoding, x)
+            target = counted + (hidden * to_hidden).sum()  # has the gradient of the reconstruction error
+        to_first, *gradients = torch.autograd.grad(target, [first, *self.narrow.values], materialize_grads=True)
+        encoding = to_first.any(dim=0).nonzero()[:, 0]
+        to_first = to_first.index_select(1, encoding)
+
+        def update(at: int) -> None:
+            to_weight, to_bias = map(torch.zeros_like, self.wide[at].values)
+            to_weight.index_copy_(0, encoding, to_first.T @ given[:, self.blocks[at]])
+            if spec.loss != "focal":
+                to_weight.index_add_(0, decoding, hidden.detach().T @ slopes[at])
+                to_bias = slopes[at].sum(dim=0)
+            self.wide[at].step([to_weight, to_bias])
+
+        list(self.spread(update, range(len(self.blocks))))
+        self.narrow.step([gradient.contiguous() for gradient in gradients])
+        return torch.stack([mse, focal, counted + mse.nan_to_num(0 if spec.loss == "focal" else torch.nan)]).detach()
+
+    def epoch(self, x: Tensor, codes: Tensor, rows: np.ndarray, number: int) -> np.ndarray:
+        """One pass over `rows`, in an order that depends only on the seed and `number`. Returns the mean losses."""
+        rng = np.random.default_rng([*self.seed, number + 1])
+        batches = torch.as_tensor(rng.permutation(rows), device=self.device).split(self.spec.batch_size)
+        losses = torch.stack([self.step(x[batch], codes[batch], rng) * len(batch) for batch in batches])
+        return losses.sum(dim=0).cpu().numpy().astype(float) / len(rows)
+
+    @torch.no_grad()
+    def scores(self, x: Tensor) -> np.ndarray:
+        """Rows x classes, as the network stands."""
+        return self._head(self._encode(self._first(x))[0]).cpu().numpy().astype(float)
+
+    @torch.no_grad()
+    def error(self, x: Tensor) -> float:
+        """The reconstruction error, as the network stands."""
+        hidden = self._decode(self._encode(self._first(x))[0])
+        return float(self._reconstruct(hidden, torch.arange(hidden.shape[1], device=self.device), x)[0])
+
+    def layers(self) -> list[Tensor]:
+        """The first layer's blocks, the other weights of encoder and head, and then their biases."""
+        return [value.detach() for value in (*(block.values[0] for block in self.wide), *self.weights, *self.biases)]
+
+    def state(self) -> list[Tensor]:
+        """Every tensor that a step changes."""
+        optimisers = [*self.wide, self.narrow]
+        return [part.detach() for one in optimisers for part in (*one.values, *one.means, *one.squares, *one.steps)]

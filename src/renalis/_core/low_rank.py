@@ -1,0 +1,57 @@
+"""The main directions of a matrix, and what they say about values that are missing."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_FILLER_RANK, _FILLER_ROWS = 40, 600
+
+
+def spaced_rows(x: np.ndarray, most: int) -> np.ndarray:
+    """At most so many rows, evenly spread."""
+    return x if len(x) <= most else x[np.linspace(0, len(x) - 1, most).astype(int)]
+
+
+def principal_axes(centred: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `rank` orthonormal axes of the row space (columns x axes), and the rows' spread along each."""
+    strengths, vectors = np.linalg.eigh((centred @ centred.T).astype(float))
+    order = np.flatnonzero(strengths > 1e-6 * max(strengths[-1], 1e-30))[::-1][:rank]
+    vectors, lengths = vectors[:, order], np.sqrt(strengths[order])
+    vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(order))])
+    return centred.T @ (vectors / lengths).astype(centred.dtype), lengths / np.sqrt(len(centred))
+
+
+@dataclass(frozen=True)
+class Filler:
+    """A factor model of the training values. A missing one becomes its expectation, given the sample's others."""
+
+    mean: np.ndarray
+    loadings: np.ndarray
+    noise: np.ndarray
+
+    @classmethod
+    def learn(cls, x: np.ndarray) -> Self:
+        """From complete training values."""
+        mean = x.mean(axis=0)
+        centred = spaced_rows(x, _FILLER_ROWS) - mean
+        axes, spread = principal_axes(centred, min(_FILLER_RANK, len(x) // 4, x.shape[1] // 4))
+        loadings = (axes * spread).astype(np.float32)
+        variance = np.square(centred).mean(axis=0)
+        # New samples fit the factors less well than those that made them.
+        return cls(mean, loadings, variance - 0.9 * np.square(loadings).sum(axis=1) + 1e-6)
+
+    def fill(self, x: np.ndarray) -> np.ndarray:
+        """Replace each NaN of `x`, in place and row by row."""
+        missing = np.isnan(x)
+        alike: dict[bytes, list[int]] = {}
+        for row in np.flatnonzero(missing.any(axis=1)):
+            alike.setdefault(missing[row].tobytes(), []).append(row)
+        loadings = self.loadings.astype(float)
+        for rows in alike.values():
+            gaps, known = missing[rows[0]], ~missing[rows[0]]
+            weighted = loadings[known] / self.noise[known, None]
+            precision = weighted.T @ loadings[known] + np.eye(loadings.shape[1])
+            factors = np.linalg.solve(precision, ((x[np.ix_(rows, known)] - self.mean[known]) @ weighted).T)
+            x[np.ix_(rows, gaps)] = self.mean[gaps] + (loadings[gaps] @ factors).T
+        return x

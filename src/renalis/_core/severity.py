@@ -1,0 +1,150 @@
+"""The default stager: a blend of ridge regressions on the order of the stages."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+# Added to each gene's variance, so that quiet genes, whose differences are mostly noise, count less.
+_QUIET_VARIANCE = 0.25
+_CLIP = 3.0
+# Weight of a gene's distance from its mean, whichever way: advanced tumours stray further.
+_BEND = 0.7
+_SHARING = 0.5
+# Members are weighted by this power of their held-out likelihood, so that only a clear winner dominates.
+_TRUST = 0.25
+_MIN_PER_SIDE = 3
+
+
+class _Member(NamedTuple):
+    n_genes: int | None
+    sharpness: float
+    penalty: float
+
+
+_MEMBERS = (_Member(None, 0, 0.3), _Member(None, 0, 1), _Member(2000, 1, 2), _Member(100, 2, 2))
+
+
+def _features(x: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    z = np.clip((x - mean) / scale, -_CLIP, _CLIP)
+    return np.hstack([z, _BEND * np.abs(z)])
+
+
+def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    values = values.copy()
+    for group in np.unique(groups):
+        values[groups == group] -= values[groups == group].mean(axis=0)
+    return values
+
+
+class _Blend:
+    """Every member fitted to one target, on all rows and without each fold. Group 0 is the one to predict."""
+
+    def __init__(self, z: np.ndarray, gram: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> None:
+        self.z, self.gram, self.groups, self.folds = z, gram, groups, folds
+        self.sharings = (0.0, _SHARING) if groups.any() else (0.0,)
+
+    def _member(self, y: np.ndarray, used: np.ndarray, member: _Member, sharing: float) -> np.ndarray:
+        used = used & ((self.groups == 0) | (sharing > 0))
+        groups = self.groups[used]
+        y, reach = _centred(y[used], groups), np.where(groups == 0, 1, sharing)
+        spread_out = np.zeros(len(used), np.float32)
+        emphasis = np.ones(self.z.shape[1], np.float32)
+        if member.n_genes is None:
+            gram = self.gram[np.ix_(used, used)]
+        else:
+            straight = self.z[:, : self.z.shape[1] // 2]
+            spread_out[used] = y * reach
+            association = np.abs(spread_out @ straight)
+            top = np.argsort(-association, kind="stable")[: member.n_genes]
+            emphasis[:] = 0
+            emphasis[top] = (association[top] / max(association.max(), 1e-12)) ** (2 * member.sharpness)
+            chosen = straight[:, top][used]
+            gram = (chosen * emphasis[top]) @ chosen.T
+        gram = gram * np.where(groups[:, None] == groups, 1, sharing)
+        ridge = member.penalty * max(np.trace(gram) / len(gram), 1e-12) * np.eye(len(gram))
+        spread_out[used] = np.linalg.solve(gram + ridge, y) * reach
+        return emphasis * (spread_out @ self.z)
+
+    def members(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Weights (features x members) and held-out scores (rows x members). Rows where `y` is NaN only get scores."""
+
+        def fitted(used: np.ndarray) -> np.ndarray:
+            used = used & ~np.isnan(y)
+            return np.array([self._member(y, used, one, share) for one in _MEMBERS for share in self.sharings]).T
+
+        weights = fitted(np.ones(len(y), dtype=bool))
+        held_out = np.zeros((len(y), weights.shape[1]))
+        for fold in np.unique(self.folds[self.groups == 0]):
+            held = (self.folds == fold) & (self.groups == 0)
+            held_out[held] = self.z[held] @ fitted(~held)
+        return weights, held_out
+
+
+def _shares(held_out: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """How much of each member to take, given their held-out scores."""
+    spread = held_out.std(axis=0).clip(1e-12)
+    correlation = ((y - y.mean()) @ held_out / (len(y) * y.std() * spread)).clip(0, 0.999)
+    evidence = -_TRUST * len(y) / 2 * np.log(1 - correlation**2)
+    shares = np.exp(evidence - evidence.max())
+    return shares / shares.sum() / spread
+
+
+@dataclass(frozen=True)
+class Severity:
+    """Three scores, each a sum over genes: late against early, II against I, and IV against III."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    centre: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def learn(
+        cls, x: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray
+    ) -> tuple[Self, np.ndarray]:
+        """The model, and the held-out scores of group 0.
+
+        `stages` run from 0 to 3, with 0.5 and 2.5 where only the half is known. Other `groups` are related
+        cancers, which help as far as the held-out scores bear out.
+        """
+        own = groups == 0
+        mean, scale = x[own].mean(axis=0), np.sqrt(x[own].var(axis=0) + _QUIET_VARIANCE)
+        z = _features(_centred(x, groups), np.float32(0), scale)
+        centre, z = z[own].mean(axis=0), _centred(z, groups)
+        blend = _Blend(z, z @ z.T, groups, folds)
+
+        severity = stages + (stages >= 2)  # the step from early to late counts double
+        weights, held_out = blend.members(severity)
+        shares = _shares(held_out[own], severity[own])
+        columns = [(weights @ shares, held_out @ shares)]
+        for lower in (0, 2):
+            higher = np.where(np.isin(stages, (lower, lower + 1)), stages - lower, np.nan)
+            if min((higher[own] == side).sum() for side in (0, 1)) < _MIN_PER_SIDE:
+                columns.append((0 * columns[0][0], 0 * columns[0][1]))
+                continue
+            # The overall score is one more member: it has learned from both halves.
+            weights, held_out = map(np.column_stack, zip(blend.members(higher), columns[0], strict=True))
+            known = own & ~np.isnan(higher)
+            shares = _shares(held_out[known], higher[known])
+            columns.append((weights @ shares, held_out @ shares))
+        weights, held_out = map(np.column_stack, zip(*columns, strict=True))
+        return cls(mean, scale, centre, weights.astype(np.float32)), held_out[own]
+
+    def all_scores(self, x: np.ndarray) -> np.ndarray:
+        """Rows x the three scores."""
+        return (_features(x, self.mean, self.scale) - self.centre) @ self.weights
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Rows x early and late."""
+        return two_sided(self.all_scores(x)[:, 0])
+
+    def contributions(self, x: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """Each gene's part in the score, signed towards each row's class."""
+        parts = (_features(x, self.mean, self.scale) - self.centre) * self.weights[:, 0]
+        return np.add(*np.hsplit(parts, 2)) * (2 * codes[:, None] - 1)
+
+
+def two_sided(score: np.ndarray) -> np.ndarray:
+    """One score as those of two classes."""
+    return np.column_stack([-score, score]) / 2

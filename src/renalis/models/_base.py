@@ -1,0 +1,367 @@
+"""What the three models share: units and genes, calibration, refusal, reasons and saving."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from renalis._core.calibration import MIN_FOR_COVERAGE, Calibration, Rule
+from renalis._core.low_rank import Filler
+from renalis._core.novelty import Novelty
+from renalis._data.genes import annotation
+from renalis._data.profile import Profile
+from renalis._data.samples import Labelled, check_classes
+from renalis._data.scale import Scale
+from renalis._data.units import settle_unit
+from renalis._util.errors import InputError, check_count, listing
+from renalis._util.files import StrPath
+from renalis._util.messages import note, tell
+from renalis._util.threads import worker_count
+from renalis.models._cohort import Cohort
+from renalis.models._file import pack, unpack, write_model
+from renalis.models._novelty import learn_novelty
+from renalis.models._provenance import Provenance
+
+# Of where and how a fit runs, not of what it learns.
+_NOT_SAVED = ("n_jobs", "device", "checkpoint")
+_ROWS_AT_ONCE = 256
+
+
+class Learner(Protocol):
+    """A trained method on plain arrays: a row per sample, a column per gene of the panel."""
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Rows x classes, on the scale of log odds."""
+
+    def contributions(self, x: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """Rows x genes: how much each speaks for the class given in `codes`."""
+
+
+class Learned(NamedTuple):
+    """What a recipe hands back.
+
+    `genes` has a row per column of `x`, the rows' values, and marks the learner's inputs as ``panel``. `held_out`
+    holds each row's scores from a fit without it. A recipe that works in the data's own unit names its `scale`.
+    """
+
+    learner: Learner
+    genes: pd.DataFrame
+    x: np.ndarray
+    held_out: np.ndarray
+    scale: Scale | None = None
+
+
+class Recipe(NamedTuple):
+    """How the shared steps treat a method."""
+
+    learner: type
+    n_folds: int
+    rule: Rule
+    min_coverage: float = 0.5
+    novelty_genes: int = 2000
+    expressed_only: bool = True
+
+
+@dataclass(frozen=True)
+class Reading:
+    """New samples on a model's genes, with gaps filled, and what is amiss with each."""
+
+    x: np.ndarray
+    measured: np.ndarray
+    covered: np.ndarray
+    unlike: np.ndarray
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Model(ABC):
+    """The base of `StageClassifier`, `CostHDL` and `OriginClassifier`.
+
+    Attributes
+    ----------
+    classes_, genes_
+        The classes; a row per gene that prediction reads, with ``panel`` marking those that decide the call.
+    notes_, provenance_, card_
+        Where the fit departed from the recipe; the cohort behind it; for a ready model, its model card.
+    """
+
+    kind: ClassVar[str]
+    default_label: ClassVar[str]
+    min_per_class: ClassVar[int] = 2
+
+    seed: int = 0
+    n_jobs: int = -1
+
+    def __post_init__(self) -> None:
+        check_count("seed", self.seed, 0)
+        worker_count(self.n_jobs)
+
+    def __repr__(self) -> str:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        shown = [f.name for f in fields(self) if values[f.name] != f.default and f.name not in _NOT_SAVED]
+        return f"{type(self).__name__}({', '.join(f'{name}={values[name]!r}' for name in shown)})"
+
+    @property
+    @abstractmethod
+    def recipe(self) -> Recipe:
+        """How the shared steps treat the chosen method."""
+
+    @abstractmethod
+    def targets(self, adata: AnnData, label: str) -> Labelled:
+        """The rows that can be scored, each with its class."""
+
+    @abstractmethod
+    def _learn(self, cohort: Cohort) -> Learned: ...
+
+    def training_rows(self, adata: AnnData, label: str) -> Labelled:
+        """The rows that `fit` learns from, each with its class."""
+        return self.targets(adata, label)
+
+    def _without_lone_classes(self, rows: Labelled) -> Labelled:
+        """Leave out classes too small to learn, as long as two remain."""
+        least, sizes = self.min_per_class, rows.labels.value_counts()
+        rare = sizes.index[sizes < least]
+        if rare.empty or len(sizes) - len(rare) < 2:
+            return rows
+        self.notes_.append(note(f"{listing(rare)} had fewer than {least} patients and can never be called."))
+        return rows.without(rows.labels.isin(rare), "of a class too small to learn")
+
+    def _helpers(self, adata: AnnData, label: str) -> pd.Index:
+        return adata.obs_names[:0]
+
+    def fit(
+        self, adata: AnnData, label: str | None = None, *, unit: str | None = None, layer: str | None = None
+    ) -> Self:
+        """Learn everything from these samples: genes, scaling, the classifier, its calibration and its limits."""
+        fitted = replace(self)  # so that a fit that fails leaves this model whole
+        fitted._fit(adata, label or self.default_label, unit, layer)
+        vars(self).update(vars(fitted))
+        return self
+
+    def _fit(self, adata: AnnData, label: str, unit: str | None, layer: str | None) -> None:
+        self.notes_: list[str] = []
+        self.card_: dict[str, Any] = {}
+        rows, recipe = self._without_lone_classes(self.training_rows(adata, label)), self.recipe
+        check_classes(rows, label, self.min_per_class)
+        cohort = Cohort.of(
+            adata, label, settle_unit(adata, unit, layer), layer, rows, helpers=self._helpers(adata, label),
+            n_folds=recipe.n_folds, seed=self.seed, expressed_only=recipe.expressed_only,
+        )  # fmt: skip
+        tell(rows.describe())
+        self.classes_, self.provenance_ = cohort.classes, Provenance.of(cohort)
+        self.learner_, genes, x, held_out, self.scale_ = self._learn(cohort)
+        self._calibrate(held_out, cohort)
+        panel = genes["panel"].to_numpy()
+        self.centroids_ = np.array([x[cohort.codes == code].mean(axis=0)[panel] for code in range(len(self.classes_))])
+
+        novelty, kept = learn_novelty(cohort, recipe.novelty_genes, genes.index if self.scale_ is None else genes.index[:0])
+        profile = cohort.profile.narrowed(kept)
+        self.profile_: Profile | None = profile
+        self.novelty_: Novelty | None = novelty
+        self.filler_: Filler | None = None
+        if self.scale_ is None:
+            self.filler_ = Filler.learn(cohort.x if kept.all() else cohort.x[:, kept])
+            self.genes_ = genes.reindex(profile.genes.index, fill_value=False)
+            self.means_ = self.filler_.mean
+        else:
+            self.genes_, self.means_ = genes, x.mean(axis=0)
+            if not (profile.anchors.any() or profile.unit == "scaled"):
+                self.profile_ = self.novelty_ = None
+
+    def _calibrate(self, held_out: np.ndarray, cohort: Cohort) -> None:
+        calibration = Calibration.learn(held_out, cohort.codes, self.recipe.rule)
+        self.calibration_: Calibration | None = calibration
+        seen = np.bincount(cohort.codes[np.isfinite(held_out).all(axis=1)], minlength=len(self.classes_))
+        if np.count_nonzero(seen) < 2:
+            self.notes_.append(note("No patients were held out, so nothing is calibrated and every call is uncertain."))
+        elif few := [name for name, count in zip(self.classes_, seen, strict=True) if count < MIN_FOR_COVERAGE]:
+            self.notes_.append(
+                note(f"{listing(few)} had too few held-out patients for the candidates to hold them 90% of the time.")
+            )
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "genes_"):
+            raise InputError("This model is not trained yet; call fit, or open one with renalis.models.load.")
+
+    @property
+    def _panel(self) -> np.ndarray:
+        return self.genes_["panel"].to_numpy()
+
+    def _read(self, adata: AnnData, unit: str | None, layer: str | None) -> Reading:
+        self._check_fitted()
+        levels = self.profile_.apply(adata, unit, layer) if self.profile_ else np.empty((adata.n_obs, 0))
+        unlike = self.novelty_.unlike(levels) if self.novelty_ else np.zeros(adata.n_obs, dtype=bool)
+        x = levels if self.scale_ is None else self.scale_.apply(adata, self.genes_.index, unit, layer)
+        measured = ~np.isnan(x)
+        if self.filler_:
+            x, coverage = self.filler_.fill(x), measured.mean(axis=1)
+        else:
+            silent = np.where(measured, x, np.inf).min(axis=1) == np.where(measured, x, -np.inf).max(axis=1)
+            x, coverage = np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * ~silent
+        covered = coverage >= self.recipe.min_coverage
+        self._say_what_is_missing(adata, measured, covered)
+        if self.novelty_ and (unjudged := (covered & ~self.novelty_.judged(levels)).sum()):
+            note(f"{unjudged} samples have too few genes to tell whether they are like the training samples.")
+        return Reading(x, measured, covered, unlike)
+
+    def _say_what_is_missing(self, adata: AnnData, measured: np.ndarray, covered: np.ndarray) -> None:
+        absent = ~measured.any(axis=0)
+        # Those that decide the call come first.
+        missing = self.genes_.index[absent][np.argsort(~self._panel[absent], kind="stable")]
+        if not len(missing):
+            return
+        message = f"{len(missing)} of the model's {len(absent)} genes are missing: {listing(missing)}."
+        if covered.any():
+            tell(f"{message} They are estimated from the training samples.")
+        else:
+            note(
+                f"{message} A call needs {self.recipe.min_coverage:.0%} of {'its panel' if self.scale_ else 'them'}; "
+                f"these data's ids look like {listing(adata.var_names[:2])}."
+            )
+
+    def _probabilities(self, reading: Reading) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each sample's probabilities, call and candidates."""
+        scores = self.learner_.scores(reading.x[:, self._panel])
+        calibration = self.calibration_ or Calibration.none(len(self.classes_))
+        p = calibration.probabilities(scores)
+        return p, calibration.calls(p), calibration.candidates(p)
+
+    def _more_columns(self, reading: Reading, p: np.ndarray, calls: np.ndarray) -> dict[str, Any]:
+        return {}
+
+    def predict(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> pd.DataFrame:
+        """Call each sample on its own.
+
+        Returns
+        -------
+        A row per sample: ``sample``, ``prediction``, ``status``, ``candidates`` (the 90% conformal set, joined by
+        ``|``) and ``p_<class>``. The status is the first that applies of ``low_coverage`` (no call),
+        ``unlike_training``, ``uncertain`` (several candidates) and ``ok``.
+        """
+        reading = self._read(adata, unit, layer)
+        if seen := self.provenance_.trained_on(adata).sum():
+            note(f"{seen} samples have the ids of training patients; their calls will look better than new ones.")
+        p, calls, sets = self._probabilities(reading)
+        classes = np.array(self.classes_, dtype=object)
+        uncertain = (sets.sum(axis=1) > 1) & (self.calibration_ is not None)
+        if self.calibration_ is None:
+            note("This model is from renalis 0.1: it is not calibrated and flags no sample. Train it anew for that.")
+        answers = {
+            "prediction": classes[calls],
+            "candidates": ["|".join(classes[row]) if self.calibration_ else np.nan for row in sets],
+            **{f"p_{name}": column for name, column in zip(classes, p.T, strict=True)},
+            **self._more_columns(reading, p, calls),
+        }
+        table = pd.DataFrame(answers).astype({"candidates": object}).where(pd.Series(reading.covered), axis=0)
+        reasons = {"low_coverage": ~reading.covered, "unlike_training": reading.unlike, "uncertain": uncertain}
+        table.insert(0, "sample", adata.obs_names)
+        table.insert(2, "status", np.select(list(reasons.values()), list(reasons), "ok"))
+        return table
+
+    def _strongest(self, x: np.ndarray, codes: np.ndarray, measured: np.ndarray, n_genes: int) -> pd.DataFrame:
+        """For each ``row`` of the panel's values, the genes that speak most for its class."""
+        check_count("n_genes", n_genes)
+        rows, columns, sizes = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0)]
+        for start in range(0, len(x), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            contributions = self.learner_.contributions(x[part], codes[part]) * measured[part]
+            top = np.argsort(-contributions, axis=1, kind="stable")[:, :n_genes]
+            row, rank = np.nonzero(np.take_along_axis(contributions, top, axis=1) > 0)
+            rows.append(start + row)
+            columns.append(top[row, rank])
+            sizes.append(contributions[row, top[row, rank]])
+        row, column = np.concatenate(rows), np.concatenate(columns)
+        genes = self.genes_.index[self._panel][column]
+        symbols = annotation(genes.unique())["symbol"].reindex(genes)
+        return pd.DataFrame(
+            {
+                "row": row,
+                "class": np.array(self.classes_, dtype=object)[codes[row]],
+                "gene": genes,
+                "symbol": np.where(symbols.isna(), genes, symbols),
+                "level": np.where(x[row, column] > self.means_[self._panel][column], "high", "low"),
+                "contribution": np.concatenate(sizes),
+            }
+        )
+
+    def explain(
+        self, adata: AnnData, *, n_genes: int = 10, unit: str | None = None, layer: str | None = None
+    ) -> pd.DataFrame:
+        """The genes that speak most for each sample's call, strongest first.
+
+        Returns
+        -------
+        A row per sample and gene: ``sample``, ``class``, ``gene``, ``symbol``, ``level`` (high or low beside the
+        training mean) and ``contribution``. These are associations in the model, not causes.
+        """
+        reading = self._read(adata, unit, layer)
+        calls, kept = self._probabilities(reading)[1], np.ix_(reading.covered, self._panel)
+        table = self._strongest(reading.x[kept], calls[reading.covered], reading.measured[kept], n_genes)
+        table.insert(0, "sample", adata.obs_names[reading.covered][table.pop("row")])
+        return table
+
+    def class_genes(self, n_genes: int = 20) -> pd.DataFrame:
+        """The genes behind each class: `explain` for the mean of its training samples."""
+        self._check_fitted()
+        x = self.centroids_.astype(float)
+        return self._strongest(x, np.arange(len(x)), np.ones(x.shape, dtype=bool), n_genes).drop(columns="row")
+
+    def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return {}, {}
+
+    def _restore_own(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        return
+
+    def save(self, path: StrPath) -> None:
+        """Write one file of JSON and plain arrays, whole or not at all."""
+        self._check_fitted()
+        header, arrays = self._own_parts()
+        header |= {
+            "settings": {name: value for name, value in asdict(self).items() if name not in _NOT_SAVED},
+            "classes": self.classes_,
+            "genes": self.genes_.reset_index(names="gene").to_dict("list"),
+            "notes": self.notes_,
+            "card": self.card_,
+            "provenance": asdict(self.provenance_),
+        }
+        arrays |= {"means": self.means_, "centroids": self.centroids_}
+        for name in ("learner", "calibration", "novelty", "filler"):
+            arrays |= pack(name, getattr(self, f"{name}_"))
+        for name in ("profile", "scale"):
+            if part := getattr(self, f"{name}_"):
+                header[name], more = part.to_parts()
+                arrays |= more
+        write_model(path, self.kind, header, arrays)
+
+    @classmethod
+    def restore(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        """Rebuild a model from the contents of its file; `models.load` calls this."""
+        model = cls(**header["settings"])
+        model.classes_, model.notes_, model.card_ = header["classes"], header["notes"], header["card"]
+        model.genes_ = pd.DataFrame(header["genes"]).set_index("gene").rename_axis(None)
+        model.provenance_ = Provenance(**header["provenance"])
+        model.means_, model.centroids_ = arrays["means"], arrays["centroids"]
+        parts = {"learner": model.recipe.learner, "calibration": Calibration, "novelty": Novelty, "filler": Filler}
+        for name, kind in parts.items():
+            setattr(model, f"{name}_", unpack(kind, name, arrays))
+        model.profile_ = Profile.from_parts(header["profile"], arrays) if "profile" in header else None
+        model.scale_ = Scale.from_parts(header["scale"], arrays) if "scale" in header else None
+        model._restore_own(header, arrays)
+        model._try_out()
+        return model
+
+    def _try_out(self) -> None:
+        """Pass the mean sample through every part, so that parts that do not fit show as damage."""
+        x = self.means_[None].astype(float)
+        if self.filler_ and self.profile_:
+            self.filler_.fill(np.full((1, len(self.profile_.genes)), np.nan))[:, self._panel]
+        elif self.scale_ is None:
+            raise ValueError("it has no way to read samples")
+        if self.novelty_ and self.profile_:
+            self.novelty_.unlike(np.zeros((1, len(self.profile_.genes))))
+        p = self._probabilities(Reading(x, x, x, x))[0]
+        if p.shape != (1, len(self.classes_)) or not np.isfinite(p).all():
+            raise ValueError("it does not give a probability for each class")

@@ -1,0 +1,130 @@
+"""The tissue-of-origin model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from renalis import tl
+from renalis._core.forest import Forest
+from renalis._core.marker_ranks import MarkerRanks
+from renalis._data.genes import annotation
+from renalis._data.matrix import expression
+from renalis._data.samples import Labelled
+from renalis._data.tissues import ORIGIN_LABEL, is_normal_class, origin_rows
+from renalis._util.errors import check_choice, check_count
+from renalis._util.messages import hushed, progress
+from renalis.models._base import Learned, Model, Reading, Recipe
+from renalis.models._cohort import Cohort
+from renalis.models._novelty import portable
+
+# Tissues differ most in a few hundred genes; in the rest, pipelines differ nearly as much.
+_RECIPES = {
+    "ranks": Recipe(MarkerRanks, n_folds=5, rule="own", novelty_genes=600),
+    "paper": Recipe(Forest, n_folds=3, rule="own", min_coverage=0.9, novelty_genes=600),
+}
+_GENE_COLUMNS = {"origin_panel": "panel", "degs_specific_to": "specific_to", "relief_weight": "relief_weight"}
+_RANKED = 3
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class OriginClassifier(Model):
+    """Names the cancer that a sample comes from. It learns from primary tumours, never from metastases.
+
+    `predict` adds ``ranking``, the three most probable classes in order.
+
+    Parameters
+    ----------
+    method
+        ``"ranks"``: a logistic regression on the ranks of marker genes within each sample, with a class for each
+        organ's normal tissue. ``"paper"``: cancer-specific DEGs, ReliefFk and the error-weighted forest.
+    n_genes, k
+        Of the paper's recipe, as in `tl.origin_panel`.
+    n_trees, weighted, weights_per_tree
+        Of its forest, which is `ReliefFkRFw` if `weighted` and else `ReliefFkRF`.
+
+    Attributes
+    ----------
+    gene_counts_
+        Of the paper's recipe: each cancer's genes after each step.
+    """
+
+    kind: ClassVar[str] = "origin"
+    default_label: ClassVar[str] = ORIGIN_LABEL
+
+    method: str = "ranks"
+    n_genes: int = 60
+    k: int = 10
+    n_trees: int = 500
+    weighted: bool = True
+    weights_per_tree: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("method", self.method, _RECIPES)
+        for name in ("n_genes", "k", "n_trees"):
+            check_count(name, getattr(self, name))
+
+    @property
+    def recipe(self) -> Recipe:
+        """How the shared steps treat the chosen method."""
+        return _RECIPES[self.method]
+
+    def targets(self, adata: AnnData, label: str = ORIGIN_LABEL) -> Labelled:
+        """Tumours with their origin, metastases too; and, but for the paper's recipe, normals with their organ."""
+        return origin_rows(adata, label, normals=self.method != "paper", metastases=True)
+
+    def training_rows(self, adata: AnnData, label: str) -> Labelled:
+        """The same rows, but for the metastases."""
+        return origin_rows(adata, label, normals=self.method != "paper", metastases=False)
+
+    def _learn(self, cohort: Cohort) -> Learned:
+        if self.method == "paper":
+            return self._learn_paper(cohort)
+        genes = cohort.profile.genes.index
+        offered = portable(annotation(genes))
+        x, normal = cohort.x.compress(offered, axis=1), cohort.rows.labels.map(is_normal_class).to_numpy(bool)
+        learner, columns, held_out = MarkerRanks.learn(
+            x, cohort.codes, normal, cohort.folds, seed=self.seed, n_jobs=self.n_jobs
+        )
+        return Learned(learner, pd.DataFrame({"panel": True}, genes[offered][columns]), x[:, columns], held_out)
+
+    def _grow(self, cohort: Cohort, logged: AnnData, used: np.ndarray) -> tuple[Forest, np.ndarray]:
+        """The paper's forest from the `used` rows, and all rows' values of its genes."""
+        from renalis._core.relief_estimators import ReliefFkRF, ReliefFkRFw
+
+        tl.origin_panel(logged, cohort.label, n_genes=self.n_genes, k=self.k, n_jobs=self.n_jobs)
+        x = expression(logged, samples=cohort.rows.labels.index, genes=logged.var_names[logged.var["origin_panel"]])
+        forest = (ReliefFkRFw if self.weighted else ReliefFkRF)(
+            self.n_trees, k=self.k, weights_per_tree=self.weights_per_tree, random_state=self.seed, n_jobs=self.n_jobs
+        )
+        return forest.fit(x[used], cohort.codes[used]).forest_, x
+
+    def _learn_paper(self, cohort: Cohort) -> Learned:
+        scale, logged = cohort.on_log_scale()
+        held_out = np.full((len(cohort.codes), len(cohort.classes)), np.nan)
+        for fold in progress(np.unique(cohort.folds), "Calibration"):
+            held = cohort.folds == fold
+            if np.bincount(cohort.codes[~held], minlength=len(cohort.classes)).min() >= self.min_per_class:
+                with hushed():
+                    forest, x = self._grow(cohort, cohort.without(fold, logged), ~held)
+                held_out[held] = forest.scores(x[held])
+        forest, x = self._grow(cohort, logged, np.ones(len(cohort.codes), dtype=bool))
+        genes = logged.var.loc[logged.var["origin_panel"], list(_GENE_COLUMNS)].rename(columns=_GENE_COLUMNS)
+        self.gene_counts_ = logged.uns["origin_panel"]["counts"]
+        self.notes_ += logged.uns["degs"]["notes"]
+        return Learned(forest, genes.astype({"specific_to": object}), x, held_out, scale)
+
+    def _more_columns(self, reading: Reading, p: np.ndarray, calls: np.ndarray) -> dict[str, Any]:
+        ranked = np.array(self.classes_)[np.argsort(-p, axis=1, kind="stable")[:, :_RANKED]]
+        return {"ranking": ["|".join(names) for names in ranked]}
+
+    def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return ({"gene_counts": self.gene_counts_.to_dict("index")} if self.method == "paper" else {}), {}
+
+    def _restore_own(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        if self.method == "paper":
+            self.gene_counts_ = pd.DataFrame.from_dict(header["gene_counts"], orient="index")

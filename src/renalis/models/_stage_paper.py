@@ -1,0 +1,45 @@
+"""The staging paper's recipe, from a cohort to a network on a gene panel."""
+
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from renalis import pp, tl
+from renalis._core.network import Network, NetworkSpec
+from renalis._core.network_search import SEARCH_BATCH_SIZE, search_networks
+from renalis._data.matrix import expression
+from renalis._data.stages import MIN_PER_HALF
+from renalis._util.messages import hushed, progress
+from renalis.models._cohort import Cohort
+
+# A lighter stability lasso for the inner folds, which only calibrate.
+_INNER_LASSO = {"n_subsamples": 3, "n_fits": 1, "min_subsamples": 2, "backend": "python"}
+
+
+def run_recipe(logged: AnnData, label: str, networks: int | NetworkSpec, **settings: Any) -> Network:
+    """Choose the panel and the network, leaving each step's results in `logged`."""
+    pp.filter_low_expression(logged)
+    tl.stage_panel(logged, label, mask_var="expressed", **settings)
+    tl.search_networks(logged, label, networks=networks, seed=settings["seed"], n_jobs=settings["n_jobs"])
+    found = logged.uns["networks"]
+    return Network.from_arrays(found["table"]["activation"][0], found["weights"])
+
+
+def held_out_scores(cohort: Cohort, logged: AnnData, **settings: Any) -> np.ndarray:
+    """Each row's scores from the winning kind of network, on a panel that was chosen without the row."""
+    table = logged.uns["networks"]["table"]
+    best = table.iloc[0].drop(["accuracy", "auroc"]).to_dict()
+    spec = NetworkSpec(**best | {"hidden": [int(width) for width in best["hidden"].split("-") if width]})
+    running = {"batch_size": 1 if len(table) == 1 else SEARCH_BATCH_SIZE, "seed": settings["seed"], "n_jobs": 1}
+    scores = np.full((len(cohort.codes), 2), np.nan)
+    for fold in progress(np.unique(cohort.folds), "Calibration"):
+        held, inner = cohort.folds == fold, cohort.without(fold, logged)
+        if np.bincount(cohort.codes[~held], minlength=2).min() < MIN_PER_HALF:
+            continue
+        with hushed():
+            tl.stage_panel(inner, cohort.label, mask_var="expressed", **settings | _INNER_LASSO)
+            x = expression(inner, samples=cohort.rows.labels.index, genes=inner.var_names[inner.var["stage_panel"]])
+            network = search_networks(x[~held], cohort.codes[~held], None, [spec], **running).network
+        scores[held] = network.scores(x[held])
+    return scores
