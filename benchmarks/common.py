@@ -11,12 +11,46 @@ import numpy as np
 
 COHORTS = Path(os.environ.get("RENALIS_COHORTS", Path(__file__).parents[2] / "shared/data/cohorts"))
 STAR = next((COHORTS.parent / "formats/gdc_star").glob("*augmented_star*"))
+PRIMARY, NORMAL = "Primary Tumor", "Solid Tissue Normal"
+FIVE = ("luad", "lusc", "lihc_chol", "paad", "skcm")
 
 
-def cohort(name, unit="counts"):
+def cohort(name):
     adata = anndata.read_h5ad(COHORTS / f"{name}.h5ad")
-    adata.uns["unit"] = unit
+    adata.uns["unit"] = "log2_normalized_counts" if name in ("kipan", "paired_five") else "counts"
     return adata
+
+
+def pooled(*names):
+    return anndata.concat([cohort(name) for name in names], uns_merge="first")
+
+
+def part(adata, *projects, kind=None):
+    """The samples of these TCGA projects, or all, and of this sample type, or all."""
+    kept = adata.obs["project"].isin([f"TCGA-{name}" for name in projects]) | (not projects)
+    return adata[kept & ((adata.obs["sample_type"] == kind) | (kind is None))].copy()
+
+
+def gtex_kidneys():
+    import renalis as rn
+
+    adata = rn.io.read(COHORTS.parent / "formats/matrices/kidney-rsem-count-gtex.txt.gz", "counts")
+    adata.obs = adata.obs.assign(project="TCGA-KIRC", sample_type=NORMAL)
+    return adata
+
+
+def with_real_lengths(counts, unit):
+    """Counts as TPM or FPKM by GENCODE's lengths, which the result does not carry, as a user's file would not."""
+    import renalis as rn
+    from renalis._data.genes import match_genes
+
+    real = anndata.read_h5ad(COHORTS / "luad.h5ad", backed="r").var
+    lengths = match_genes(real, counts.var_names).map(real["length"]).dropna()
+    converted = counts[:, lengths.index].copy()
+    converted.var["length"] = lengths
+    rn.pp.convert_unit(converted, unit)
+    del converted.var["length"]
+    return converted
 
 
 def luad_320():
@@ -63,3 +97,23 @@ def row(*cells):
         "|",
         flush=True,
     )
+
+
+def report(name, adata):
+    """The figures of `tl.evaluate`: AUROC with its interval, accuracy, balanced accuracy and macro F1."""
+    result = adata.uns["evaluate"]
+    for predictor, figures in result["comparison"].iterrows():
+        interval = f"{figures['auroc']:.3f} ({figures['auroc_lower']:.2f} to {figures['auroc_upper']:.2f})"
+        row(
+            name, predictor, interval, *(f"{figures[key]:.3f}" for key in ("accuracy", "balanced_accuracy", "macro_f1"))
+        )
+    for part in (result["calibration"], result["status"], result["ok"], result["per_class"]["coverage"].to_dict()):
+        print("   ", {key: round(value, 3) for key, value in part.items()})
+
+
+def run(*benchmarks):
+    """Those named on the command line, or else all."""
+    for benchmark in benchmarks:
+        if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
+            print(f"\n## {benchmark.__name__}", flush=True)
+            benchmark()

@@ -79,7 +79,9 @@ def _grow(
             mixed |= codes[row] != codes[rows[0, start]]
         best, best_slot, best_at = -1.0, -1, 0
         for slot in range(len(features) if mixed else 0):
-            purity, at = _best_split(columns[features[slot]], rows[slot, start:stop], codes, copies, sizes[node], scratch)
+            purity, at = _best_split(
+                columns[features[slot]], rows[slot, start:stop], codes, copies, sizes[node], scratch
+            )
             if purity > best:
                 best, best_slot, best_at = purity, slot, start + at
         if best_slot >= 0:

@@ -1,6 +1,7 @@
 """COST-HDL's settings, and its trained encoder and head without torch."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class HybridSpec:
     def widths(self, n_inputs: int, n_classes: int) -> list[tuple[int, int]]:
         """Inputs and outputs of each layer, from the first of the encoder to the last of the head."""
         sizes = [n_inputs, *self.hidden, self.head, n_classes]
-        return list(zip(sizes, sizes[1:], strict=False))
+        return list(pairwise(sizes))
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class HybridNetwork:
 
     def _forward(self, first: np.ndarray) -> list[np.ndarray]:
         """Each layer's output (members x rows x units), given the first's weighted sums."""
-        signals = []
+        signals: list[np.ndarray] = []
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             signal = (signals[-1] @ weight.mT if depth else first) + bias[:, None]
             signals.append(np.maximum(signal, 0) if self._rectified(depth) else signal)

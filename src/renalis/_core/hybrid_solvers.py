@@ -24,6 +24,8 @@ from renalis._util.threads import worker_count
 _CHECKPOINT_SECONDS = 120
 _ROWS_FOR_BASIS = 2000
 _PATIENCE, _LEAST_GAIN = 4, 0.003
+# In a few dozen steps a network cannot unlearn a random start of the usual size.
+_FIRST_SCALE = 0.05
 _TEMPERATURES = np.geomspace(0.1, 30, 40)[:, None, None]
 
 
@@ -35,6 +37,7 @@ class Trained:
     held_out: np.ndarray
     history: np.ndarray
     best_epoch: int
+    checkpoint: Path | None = None
 
 
 def check_device(name: str) -> str:
@@ -61,7 +64,9 @@ def _room_for(spec: HybridSpec, shape: tuple[int, int], members: int, device: st
     free = torch.cuda.mem_get_info(device)[0] if device.startswith("cuda") else psutil.virtual_memory().available
     remedy = "use solver='rowspace', fewer genes, narrower layers or a larger machine"
     if needed > free:
-        raise TrainingError(f"Training needs {needed / 1e9:.1f} GB and {device} has {free / 1e9:.1f} GB free; {remedy}.")
+        raise TrainingError(
+            f"Training needs {needed / 1e9:.1f} GB and {device} has {free / 1e9:.1f} GB free; {remedy}."
+        )
     try:
         yield
     except (MemoryError, RuntimeError) as error:
@@ -110,7 +115,14 @@ def _tempered_loss(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -
 
 
 def solve_in_row_space(
-    x: np.ndarray, codes: np.ndarray, folds: np.ndarray, spec: HybridSpec, rank: int, device: str, seed: int, n_jobs: int
+    x: np.ndarray,
+    codes: np.ndarray,
+    folds: np.ndarray,
+    spec: HybridSpec,
+    rank: int,
+    device: str,
+    seed: int,
+    n_jobs: int,
 ) -> Trained:
     """Train a network without each fold, side by side, and keep them as they were when the folds scored best."""
     import torch
@@ -133,7 +145,7 @@ def solve_in_row_space(
         ThreadPoolExecutor(worker_count(n_jobs), initializer=limit) as pool,
     ):
         inputs, targets = torch.as_tensor(coordinates, device=place), torch.as_tensor(codes, device=place)
-        common = {"bounded": False, "error_scale": unit**2 / x.shape[1], "device": place}
+        common = {"bounded": False, "error_scale": unit**2 / x.shape[1], "device": place, "first_scale": _FIRST_SCALE}
         members = [Trainer(spec, basis.shape[1], weights, seed=[seed, at], **common) for at in range(len(held_rows))]
         history: list[np.ndarray] = []
         scores, lowest, best_epoch = np.empty((len(x), len(weights))), np.inf, 0
@@ -230,4 +242,5 @@ def solve_in_full(
         network = HybridNetwork(low, span, scaled.mean(axis=0), *_stacked([best], spec))
     held_out = np.full((len(x), codes.max() + 1), np.nan)
     held_out[held] = network.scores(x[held])
-    return Trained(network, held_out, np.array(history), int(np.argmin([losses[2] for losses in history])) + 1)
+    best_epoch = int(np.argmin([losses[2] for losses in history])) + 1
+    return Trained(network, held_out, np.array(history), best_epoch, checkpoint.path if checkpoint else None)

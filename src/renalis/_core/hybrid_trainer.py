@@ -54,6 +54,8 @@ class Trainer:
         Whether the decoder ends in tanh, as for genes, or is linear, as for coordinates.
     error_scale
         What a sample's summed squared error is multiplied by to give its mean over genes.
+    first_scale
+        Shrinks the first layer's initial weights.
     spread
         Maps a function over the blocks, in order.
     """
@@ -68,6 +70,7 @@ class Trainer:
         error_scale: float,
         seed: list[int],
         device: torch.device,
+        first_scale: float = 1.0,
         spread: Map = map,
     ) -> None:
         self.spec, self.bounded, self.error_scale = spec, bounded, error_scale
@@ -83,7 +86,10 @@ class Trainer:
         self.blocks = [slice(start, min(start + block, n_inputs)) for start in range(0, n_inputs, block)]
         sizes = [part.stop - part.start for part in self.blocks]
         self.wide = [
-            _Adam([drawn(n_inputs, spec.hidden[0], size), torch.zeros(size, device=device)], spec.learning_rate)
+            _Adam(
+                [drawn(n_inputs, spec.hidden[0], size).mul_(first_scale), torch.zeros(size, device=device)],
+                spec.learning_rate,
+            )
             for size in sizes
         ]
         self.weights = [drawn(inputs, outputs, inputs) for inputs, outputs in widths[1:]]

@@ -45,7 +45,7 @@ class Filler:
         """Replace each NaN of `x`, in place and row by row."""
         missing = np.isnan(x)
         alike: dict[bytes, list[int]] = {}
-        for row in np.flatnonzero(missing.any(axis=1)):
+        for row in np.flatnonzero(missing.any(axis=1)).tolist():
             alike.setdefault(missing[row].tobytes(), []).append(row)
         loadings = self.loadings.astype(float)
         for rows in alike.values():

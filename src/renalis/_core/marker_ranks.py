@@ -85,11 +85,11 @@ class MarkerRanks:
             return cls._fit(x[:, columns][kept], codes[kept], normal[kept], codes.max() + 1, seed), columns
 
         names = np.unique(folds)
-        *by_fold, whole = thread_map(without, [*names, -1], n_jobs, "Origin folds")
+        fits: list[tuple[Self, np.ndarray]] = thread_map(without, [-1, *names], n_jobs, "Origin folds")
         held_out = np.empty((len(x), codes.max() + 1))
-        for fold, (model, columns) in zip(names, by_fold, strict=True):
+        for fold, (model, columns) in zip(names, fits[1:], strict=True):
             held_out[folds == fold] = model.scores(x[:, columns][folds == fold])
-        return *whole, held_out
+        return *fits[0], held_out
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """Rows x classes."""

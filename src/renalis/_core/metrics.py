@@ -31,8 +31,8 @@ def _of_one_class(actual: np.ndarray, called: np.ndarray, chance: np.ndarray, we
     auroc = _ratio(((seen - found) * (so_far - found / 2)).sum(axis=1), positives * negatives)
     pr_auc = _ratio((found * _ratio(so_far, seen.cumsum(axis=1), 0)).sum(axis=1), positives)
     measures = [
-        _ratio(hits + rejections, total), _ratio(hits, calls, 0), _ratio(hits, positives), _ratio(rejections, negatives),
-        _ratio(2 * hits, positives + calls), auroc, pr_auc,
+        _ratio(hits + rejections, total), _ratio(hits, calls, 0), _ratio(hits, positives),
+        _ratio(rejections, negatives), _ratio(2 * hits, positives + calls), auroc, pr_auc,
     ]  # fmt: skip
     return np.where(positives > 0, measures, np.nan)
 

@@ -100,9 +100,7 @@ class Severity:
     weights: np.ndarray
 
     @classmethod
-    def learn(
-        cls, x: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray
-    ) -> tuple[Self, np.ndarray]:
+    def learn(cls, x: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> tuple[Self, np.ndarray]:
         """The model, and the held-out scores of group 0.
 
         `stages` run from 0 to 3, with 0.5 and 2.5 where only the half is known. Other `groups` are related
@@ -110,7 +108,7 @@ class Severity:
         """
         own = groups == 0
         mean, scale = x[own].mean(axis=0), np.sqrt(x[own].var(axis=0) + _QUIET_VARIANCE)
-        z = _features(_centred(x, groups), np.float32(0), scale)
+        z = _features(_centred(x, groups), np.zeros_like(mean), scale)
         centre, z = z[own].mean(axis=0), _centred(z, groups)
         blend = _Blend(z, z @ z.T, groups, folds)
 

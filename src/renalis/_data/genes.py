@@ -124,6 +124,12 @@ def annotation(ids: pd.Index) -> pd.DataFrame:
     )
 
 
+def symbols(ids: pd.Index) -> np.ndarray:
+    """Each id's symbol, or the id itself if it has none."""
+    known = annotation(ids.unique())["symbol"].reindex(ids)
+    return np.where(known.isna(), ids, known)
+
+
 def match_genes(available: pd.DataFrame, wanted: pd.Index) -> pd.Series:
     """For each wanted gene that the `var` table `available` holds, its id there.
 

@@ -133,7 +133,12 @@ class Scale:
         if self.library is None:
             return {"unit": self.unit, "floor": self.floor}, {}
         genes = self.library.genes
-        header = {"unit": self.unit, "floor": self.floor, "statistic": self.library.statistic, "size": self.library.size}
+        header = {
+            "unit": self.unit,
+            "floor": self.floor,
+            "statistic": self.library.statistic,
+            "size": self.library.size,
+        }
         return header | {"genes": list(genes.index)}, {
             f"library_{name}": genes[name].to_numpy() for name in _GENE_FACTS
         }

@@ -1,5 +1,6 @@
 """Start R when it is first needed, and call the bridge scripts with plain data."""
 
+import builtins
 import os
 import sys
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from renalis._r import wire
 from renalis._util.errors import BackendError, RError, check_choice
 from renalis._util.messages import note, tell
 
@@ -15,14 +17,12 @@ BACKENDS = ("python", "r", "auto")
 RPY2_REMEDY = "install R, then run pip install 'rpy2==3.5.17' (R before 4.5) or pip install rpy2 (R 4.5 and later)"
 
 _IN_WHEEL = Path(__file__).parent / "bridge"
-_BRIDGE = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "r_shims" / "bridge"
+BRIDGE = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "r_shims" / "bridge"
 
 
 @cache
 def _start() -> tuple[Any, Any]:
     """The rpy2 interface, and the R function through which every call goes."""
-    if "rpytools" in sys.modules:
-        raise BackendError("rpy2 cannot run inside reticulate; call the package from R.")
     library_path = os.environ.get("LD_LIBRARY_PATH")
     try:
         from rpy2 import rinterface
@@ -35,9 +35,7 @@ def _start() -> tuple[Any, Any]:
         # rpy2 puts R's folders first, where a worker process could find another Python's library.
         os.environ.pop("LD_LIBRARY_PATH", None)
         os.environ.update({} if library_path is None else {"LD_LIBRARY_PATH": library_path})
-    return rinterface, rinterface.baseenv["source"](str(_BRIDGE / "guarded.R"), local=rinterface.baseenv["new.env"]())[
-        0
-    ]
+    return rinterface, rinterface.baseenv["source"](str(BRIDGE / "guarded.R"), local=rinterface.baseenv["new.env"]())[0]
 
 
 def _to_r(r: Any, value: Any) -> Any:
@@ -67,19 +65,29 @@ def _from_r(r: Any, value: Any) -> Any:
         return value
     doubles = r.baseenv["as.double"](value)
     numbers = np.array(doubles.memoryview()) if len(doubles) else np.empty(0)
-    numbers[np.isnan(numbers)] = np.nan  # R's NA is a signalling NaN
-    return numbers.astype(bool) if value.typeof == r.RTYPES.LGLSXP and not np.isnan(numbers).any() else numbers
+    return wire.from_r_numbers(numbers, flags=value.typeof == r.RTYPES.LGLSXP)
+
+
+@cache
+def _calling_r() -> Any:
+    """wire.R's `answer`, in the R that runs this Python through reticulate."""
+    r = getattr(sys.modules["__main__"], "r", None) or vars(builtins)["r"]
+    return r["function(path) { sys.source(path, wire <- new.env()); wire$answer }"](str(BRIDGE / "wire.R"))
 
 
 def call(script: str, function: str, **arguments: Any) -> dict[str, Any]:
     """Run a bridge function on plain data. Lists return as dicts and vectors flat; other objects stay R's."""
-    r, guarded = _start()
-    error, warnings, value = guarded(str(_BRIDGE / f"{script}.R"), function, _to_r(r, arguments))
-    for warning in warnings:
+    path = str(BRIDGE / f"{script}.R")
+    if "rpytools" in sys.modules:  # reticulate's module; rpy2 would start a second R
+        reply = wire.decode(_calling_r()(wire.encode({"script": path, "name": function, "arguments": arguments})))
+    else:
+        r, guarded = _start()
+        reply = _from_r(r, guarded(path, function, _to_r(r, arguments)))
+    for warning in reply["warnings"]:
         note(f"R warns in {script}: {warning}")
-    if len(error):
-        raise RError(f"R stopped in {script}: {error[0]}")
-    return _from_r(r, value)
+    if len(reply["error"]):
+        raise RError(f"R stopped in {script}: {reply['error'][0]}")
+    return reply["value"]
 
 
 def versions(*packages: str) -> dict[str, str]:

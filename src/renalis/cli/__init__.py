@@ -29,6 +29,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (RenalisError, OSError) as error:
         print("renalis:", *str(error).split(), file=sys.stderr)
         return 2
+    except MemoryError:
+        print(
+            "renalis: This job does not fit in memory; use fewer samples or genes, or a larger machine.",
+            file=sys.stderr,
+        )
+        return 2
     except KeyboardInterrupt:
         return 130
     finally:

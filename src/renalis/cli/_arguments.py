@@ -6,6 +6,8 @@ from typing import NoReturn
 
 from renalis._util.version import __version__
 
+_MODEL = "a file from renalis train, or kirp-stage or kirc-stage"
+
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -35,39 +37,43 @@ def _add_running(command: ArgumentParser) -> None:
 
 
 def _add_training(command: ArgumentParser) -> None:
-    command.add_argument("task", choices=["stage"], help="what to learn")
+    command.add_argument("task", choices=["stage", "prognosis", "origin"], help="what to learn")
     command.add_argument(
-        "inputs",
-        nargs="+",
-        type=Path,
-        metavar="INPUT",
-        help="expression files, pooled on the genes they share",
+        "inputs", nargs="+", type=Path, metavar="INPUT", help="expression files, pooled on the genes they share"
     )
     command.add_argument(
-        "--label", default="ajcc_pathologic_stage", metavar="COLUMN", help="the stages (default: %(default)s)"
-    )
-    command.add_argument("--method", choices=["paper"], default="paper", help="the recipe")
-    command.add_argument(
-        "--networks",
-        default="400",
-        metavar="N|table4",
-        help="networks to search (default: 400), or the paper's own",
+        "--label", metavar="COLUMN", help="the classes (default: ajcc_pathologic_stage, vital_status or project)"
     )
     command.add_argument(
-        "--lasso-fits",
-        type=int,
-        default=100,
-        metavar="N",
-        help="cross-validations per subsample (default: 100)",
-    )
+        "--method", choices=["default", "paper", "ordinal", "rowspace", "ranks"],
+        help="the paper's recipe, or the task's default: ordinal, rowspace or ranks",
+    )  # fmt: skip
     command.add_argument("--seed", type=int, default=0, help="of every random step (default: 0)")
     _add_reading(command)
     _add_running(command)
 
+    stage = command.add_argument_group("stage")
+    stage.add_argument("--project", help="stage only this project, and let the others help")
+    stage.add_argument("--networks", metavar="N|table4", help="paper: networks to search (default: 400), or its own")
+    stage.add_argument(
+        "--lasso-fits", type=int, metavar="N", help="paper: cross-validations per subsample (default: 100)"
+    )
+
+    prognosis = command.add_argument_group("prognosis")
+    prognosis.add_argument("--horizon", type=float, metavar="YEARS", help="learn death within so many years")
+    prognosis.add_argument("--loss", choices=["total", "focal", "mse"], help="(default: total)")
+    prognosis.add_argument("--autoencoder", choices=["plain", "denoising", "variational"], help="(default: plain)")
+    prognosis.add_argument("--epochs", type=int, metavar="N", help="(default: at most 200; paper: 2,000)")
+    prognosis.add_argument("--learning-rate", type=float, metavar="RATE", help="(default: 3e-4; paper: 1e-5)")
+    prognosis.add_argument("--device", help="cpu (default), cuda, mps or auto")
+    prognosis.add_argument(
+        "--checkpoint", type=Path, metavar="DIR", help="paper: where to keep the state (train: beside the model)"
+    )
+
 
 def parser() -> ArgumentParser:
     """Build the parser."""
-    root = _Parser(prog="renalis", description="Pathological stage of a kidney tumour from its bulk RNA-seq.")
+    root = _Parser(prog="renalis", description="Stage, prognosis and tissue of origin from bulk RNA-seq.")
     root.add_argument("--version", action="version", version=f"renalis {__version__}")
     commands = root.add_subparsers(dest="command", required=True)
 
@@ -96,7 +102,9 @@ def parser() -> ArgumentParser:
 
     train = add("train", "fit a model and save it", "MODEL", "the model file")
     _add_training(train)
-    train.add_argument("--store-sample-ids", action="store_true", help="name training samples in dendrograms")
+    train.add_argument(
+        "--store-sample-ids", action="store_true", default=None, help="stage: name training samples in dendrograms"
+    )
 
     evaluate = add(
         "evaluate",
@@ -110,17 +118,21 @@ def parser() -> ArgumentParser:
     evaluate.add_argument(
         "--external", nargs="+", type=Path, metavar="INPUT", help="score this cohort instead of folds"
     )
-
     evaluate.add_argument("--external-unit", metavar="UNIT", help="of that cohort (default: --unit)")
+    evaluate.add_argument("--model", type=Path, help="score this trained model on INPUT, and train nothing")
 
-    predict = add("predict", "stage samples with a saved model", "FILE.csv", "the table of calls")
-    predict.add_argument("model", type=Path, metavar="MODEL", help="a file from renalis train")
-    predict.add_argument("input", type=Path, metavar="INPUT", help="an expression file, folder or archive")
+    predict = add("predict", "call samples with a saved or ready model", "FILE.csv", "the table of calls")
+    predict.add_argument("model", type=Path, metavar="MODEL", help=_MODEL)
+    predict.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="expression files, folders or archives")
+    predict.add_argument("--genes", type=Path, metavar="FILE.csv", help="also write the genes behind each call")
     predict.add_argument(
-        "--report", type=Path, metavar="FILE.html", help="also write a report with each patient's dendrogram"
+        "--report", type=Path, metavar="FILE.html", help="also write a report with each sample's evidence"
     )
     _add_reading(predict)
     _add_running(predict)
+
+    describe = add("describe", "show what a model learned from, and its model card")
+    describe.add_argument("model", type=Path, metavar="MODEL", help=_MODEL)
 
     add("doctor", "show what is installed, and how to get what is missing")
     return root

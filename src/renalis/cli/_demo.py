@@ -69,6 +69,7 @@ def run(arguments: Namespace) -> None:
             model,
             folder / "report.html",
             trees=model.dendrograms(new),
+            genes=model.explain(new),
             dendrogram_folder=folder / "dendrograms",
             title="Staging papillary kidney cancer",
             summary=[*findings, cohort.uns["credit"]],

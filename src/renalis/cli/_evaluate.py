@@ -2,28 +2,28 @@
 
 from argparse import Namespace
 
-from renalis import report, tl
-from renalis._core.metrics import MEASURES
+from renalis import models, report, tl
+from renalis._core.metrics import HEADLINE
+from renalis._util.errors import InputError
 from renalis._util.messages import tell
-from renalis.cli._shared import check_outputs, new_model, read_samples
+from renalis.cli._shared import check_outputs
+from renalis.cli._training import labelled_samples, model_of
 
 
 def run(arguments: Namespace) -> None:
-    """Cross-validate, or score an external cohort, and write the results."""
+    """Cross-validate, or score an external cohort or a saved model, and write the results."""
     outputs = [arguments.output / name for name in ("metrics.json", "predictions.csv", "report.html")]
-    check_outputs(outputs, [*arguments.inputs, *arguments.clinical, *(arguments.external or [])])
-    model = new_model(arguments)
-    adata = read_samples(arguments.inputs, arguments)
-    external = read_samples(arguments.external, arguments, arguments.external_unit) if arguments.external else None
-    tl.evaluate(
-        adata,
-        model,
-        arguments.label,
-        folds=arguments.folds,
-        repeats=arguments.repeats,
-        external=external,
-        seed=arguments.seed,
+    check_outputs(outputs, [*arguments.inputs, *arguments.clinical, *(arguments.external or []), arguments.model])
+    model = models.load(arguments.model) if arguments.model else model_of(arguments)
+    if model.kind != arguments.task:
+        raise InputError(f"{arguments.model} is a model of {model.kind}; run renalis evaluate {model.kind}.")
+    adata, label = labelled_samples(arguments.inputs, arguments)
+    external = (
+        labelled_samples(arguments.external, arguments, arguments.external_unit)[0] if arguments.external else None
     )
+    crossed = {name: getattr(arguments, name) for name in ("folds", "repeats", "seed")}
+    tl.evaluate(adata, model, label, external=external, refit=not arguments.model, **crossed)
     report.evaluation(adata, arguments.output)
-    tell("Held out: " + ", ".join(f"{name} {adata.uns['evaluate'][name]:.3f}" for name in MEASURES) + ".")
+    for name, figures in adata.uns["evaluate"]["comparison"].iterrows():
+        tell(f"Held out, {name}: " + ", ".join(f"{measure} {figures[measure]:.3f}" for measure in HEADLINE) + ".")
     tell(f"Wrote metrics.json, predictions.csv and report.html in {arguments.output}.")

@@ -3,12 +3,22 @@
 from argparse import Namespace
 
 from renalis._util.messages import tell
-from renalis.cli._shared import check_outputs, new_model, read_samples
+from renalis.cli._shared import check_outputs
+from renalis.cli._training import labelled_samples, model_of
+from renalis.models._prognosis import CostHDL
 
 
 def run(arguments: Namespace) -> None:
     """Fit and save."""
     check_outputs([arguments.output], [*arguments.inputs, *arguments.clinical])
-    model = new_model(arguments).fit(read_samples(arguments.inputs, arguments), arguments.label)
+    model, scratch = model_of(arguments), None
+    if isinstance(model, CostHDL) and model.solver == "full" and model.checkpoint is None:
+        model.checkpoint = scratch = arguments.output.with_name(f"{arguments.output.name}.checkpoint")
+        tell(f"Keeping the state in {scratch}. If this command is stopped, run it again to resume.")
+    model.fit(*labelled_samples(arguments.inputs, arguments))
     model.save(arguments.output)
+    if scratch and isinstance(model, CostHDL) and model.checkpoint_file_:
+        model.checkpoint_file_.unlink()
+        if not any(scratch.iterdir()):
+            scratch.rmdir()
     tell(f"Wrote {arguments.output}, a model of {len(model.genes_)} genes. renalis evaluate measures how good it is.")

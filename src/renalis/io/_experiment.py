@@ -1,5 +1,6 @@
 """Bioconductor's SummarizedExperiment, in R's memory or in an .rds file, to and from AnnData."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from anndata import AnnData
 from renalis._data.matrix import dense, stored_values
 from renalis._data.units import settle_unit, stated_unit
 from renalis._r.session import call, require
-from renalis.io._annotate import finish, standard_obs
+from renalis._r.wire import plain_vector
+from renalis.io._annotate import Annotation, finish, standard_obs
 from renalis.io._assays import Assays
 from renalis.io._genes import gene_table
 from renalis.io._limits import MAX_VALUES
@@ -40,22 +42,31 @@ def from_summarized_experiment(experiment: Any, unit: str | None = None) -> AnnD
     """Convert an rpy2 SummarizedExperiment. Assays become layers; `unit` is as in `read`."""
     require(_PACKAGE)
     parts = call("experiment", "take_apart", object=experiment, max_values=MAX_VALUES)
-    adata = _assays(parts, "The SummarizedExperiment").to_anndata(unit)
-    adata.obs = standard_obs(adata.obs, "the SummarizedExperiment")
+    return from_parts(parts, unit, "The SummarizedExperiment")
+
+
+def from_parts(
+    parts: dict[str, Any],
+    unit: str | None,
+    source: str,
+    annotations: Sequence[Annotation] = (),
+    default_unit: str | None = None,
+) -> AnnData:
+    """From the plain vectors into which R takes a matrix and its tables apart."""
+    assays = _assays(parts, source)
+    assays.usual_unit = assays.usual_unit or default_unit
+    adata = assays.to_anndata(unit)
+    adata.obs = standard_obs(adata.obs, source)
     settle_unit(adata, None)
-    return finish(adata, [])
+    return finish(adata, annotations)
 
 
 def _columns(table: pd.DataFrame) -> dict[str, np.ndarray]:
-    def plain(values: pd.Series) -> np.ndarray:
-        if values.dtype.kind in "biuf":
-            return values.to_numpy(bool if values.dtype == bool else float, na_value=np.nan)
-        return np.array([None if pd.isna(value) else str(value) for value in values], dtype=object)
-
-    return {str(name): plain(values) for name, values in table.items()}
+    return {str(name): plain_vector(values) for name, values in table.items()}
 
 
-def _parts(adata: AnnData) -> dict[str, Any]:
+def to_parts(adata: AnnData) -> dict[str, Any]:
+    """The inverse of `from_parts`."""
     unit = stated_unit(adata, None)
     matrices = {unit or "X": stored_values(adata, None)}
     matrices |= {name: stored_values(adata, name) for name in adata.layers if name and name not in matrices}
@@ -72,10 +83,10 @@ def _parts(adata: AnnData) -> dict[str, Any]:
 def to_summarized_experiment(adata: AnnData) -> Any:
     """An rpy2 SummarizedExperiment. Its first assay is ``X``, named by its unit; the layers follow."""
     require(_PACKAGE)
-    return call("experiment", "build", **_parts(adata))["experiment"]
+    return call("experiment", "build", **to_parts(adata))["experiment"]
 
 
 def write_rds(adata: AnnData, path: Path) -> None:
     """Save `to_summarized_experiment` for ``readRDS``."""
     require(_PACKAGE, "write h5ad")
-    call("experiment", "write_file", path=str(path), **_parts(adata))
+    call("experiment", "write_file", path=str(path), **to_parts(adata))

@@ -40,7 +40,8 @@ def _read_h5ad(path: Path, unit: str | None) -> AnnData:
     return adata
 
 
-def _annotations(clinical: Clinical | Sequence[Clinical] | None) -> list[Annotation]:
+def annotations_of(clinical: Clinical | Sequence[Clinical] | None) -> list[Annotation]:
+    """The tables of labels in these files or data frames."""
     found: list[Annotation] = []
     for source in [clinical] if isinstance(clinical, str | os.PathLike | pd.DataFrame) else clinical or []:
         if isinstance(source, pd.DataFrame):
@@ -93,7 +94,7 @@ def read(
     Samples x genes, with ``uns["unit"]`` and ``uns["read"]`` (``notes``, ``n_without_clinical``).
     """
     as_text = [*label_columns, *filter(None, [patient_column])]
-    annotations, parts, genes = _annotations(clinical), [], None
+    annotations, parts, genes = annotations_of(clinical), [], None
     for source in [Path(path)] if isinstance(path, str | os.PathLike) else map(Path, path):
         if source.suffix.lower() == ".h5ad":
             found = [_read_h5ad(source, unit)]

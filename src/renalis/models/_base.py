@@ -12,7 +12,7 @@ from anndata import AnnData
 from renalis._core.calibration import MIN_FOR_COVERAGE, Calibration, Rule
 from renalis._core.low_rank import Filler
 from renalis._core.novelty import Novelty
-from renalis._data.genes import annotation
+from renalis._data.genes import symbols
 from renalis._data.profile import Profile
 from renalis._data.samples import Labelled, check_classes
 from renalis._data.scale import Scale
@@ -157,7 +157,9 @@ class Model(ABC):
         panel = genes["panel"].to_numpy()
         self.centroids_ = np.array([x[cohort.codes == code].mean(axis=0)[panel] for code in range(len(self.classes_))])
 
-        novelty, kept = learn_novelty(cohort, recipe.novelty_genes, genes.index if self.scale_ is None else genes.index[:0])
+        novelty, kept = learn_novelty(
+            cohort, recipe.novelty_genes, genes.index if self.scale_ is None else genes.index[:0]
+        )
         profile = cohort.profile.narrowed(kept)
         self.profile_: Profile | None = profile
         self.novelty_: Novelty | None = novelty
@@ -213,7 +215,7 @@ class Model(ABC):
         missing = self.genes_.index[absent][np.argsort(~self._panel[absent], kind="stable")]
         if not len(missing):
             return
-        message = f"{len(missing)} of the model's {len(absent)} genes are missing: {listing(missing)}."
+        message = f"{len(missing)} of the model's {len(self.genes_)} genes are missing: {listing(missing)}."
         if covered.any():
             tell(f"{message} They are estimated from the training samples.")
         else:
@@ -275,13 +277,12 @@ class Model(ABC):
             sizes.append(contributions[row, top[row, rank]])
         row, column = np.concatenate(rows), np.concatenate(columns)
         genes = self.genes_.index[self._panel][column]
-        symbols = annotation(genes.unique())["symbol"].reindex(genes)
         return pd.DataFrame(
             {
                 "row": row,
                 "class": np.array(self.classes_, dtype=object)[codes[row]],
                 "gene": genes,
-                "symbol": np.where(symbols.isna(), genes, symbols),
+                "symbol": symbols(genes),
                 "level": np.where(x[row, column] > self.means_[self._panel][column], "high", "low"),
                 "contribution": np.concatenate(sizes),
             }
@@ -308,6 +309,18 @@ class Model(ABC):
         self._check_fitted()
         x = self.centroids_.astype(float)
         return self._strongest(x, np.arange(len(x)), np.ones(x.shape, dtype=bool), n_genes).drop(columns="row")
+
+    def describe(self) -> dict[str, str]:
+        """The model in words, under headings: its settings, cohort, notes and, if it has one, its card."""
+        self._check_fitted()
+        cohort = self.provenance_
+        sizes = ", ".join(f"{size} {name}" for name, size in cohort.class_sizes.items())
+        lines = {
+            "Model": f"{self!r}, trained by renalis {cohort.renalis_version}.",
+            "Learned": f"{cohort.label!r} from {sizes} samples, in {cohort.unit}.",
+            "Genes": f"{len(self.genes_):,} are read, and {self._panel.sum():,} decide the call.",
+        }
+        return lines | ({"Notes": " ".join(self.notes_)} if self.notes_ else {}) | self.card_
 
     def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         return {}, {}

@@ -71,7 +71,9 @@ class Cohort:
         genes = self.adata.var_names.sort_values()
         values = expression(self.adata, self.layer, samples=self.samples, genes=genes)
         scale, x = Scale.learn(values, self.unit, self.adata.var.loc[genes])
-        return scale, AnnData(x, self.adata.obs.loc[self.samples].copy(), pd.DataFrame(index=genes), {"unit": scale.unit})
+        return scale, AnnData(
+            x, self.adata.obs.loc[self.samples].copy(), pd.DataFrame(index=genes), {"unit": scale.unit}
+        )
 
     def without(self, fold: int, logged: AnnData) -> AnnData:
         """`logged`, with a fold's patients kept from every step."""

@@ -25,7 +25,7 @@ _DAMAGE = (
 
 def pack(prefix: str, part: Any) -> dict[str, np.ndarray]:
     """The fields of a dataclass of arrays, numbers and lists of arrays, each under a name of its own."""
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, value in ({} if part is None else vars(part)).items():
         if isinstance(value, list):
             arrays |= {f"{prefix}.{name}.{at}": item for at, item in enumerate(value)}

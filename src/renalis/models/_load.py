@@ -1,11 +1,12 @@
-"""Open a saved model of any kind, or one that ships with renalis."""
+"""Get a model of any kind: a new one, a saved one, or one that ships with renalis."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from renalis._util.errors import InputError, listing
+from renalis._util.errors import InputError, check_choice, listing
 from renalis._util.files import StrPath
 from renalis.models._base import Model
 from renalis.models._file import read_model
@@ -15,6 +16,16 @@ from renalis.models._stage import StageClassifier
 
 KINDS: dict[str, type[Model]] = {kind.kind: kind for kind in (StageClassifier, CostHDL, OriginClassifier)}
 READY = {name: Path(__file__).with_name("ready") / f"{name}.renalis" for name in ("kirp-stage", "kirc-stage")}
+
+
+def new_model(task: str, method: str | None = None, **settings: Any) -> Model:
+    """An untrained model for ``"stage"``, ``"prognosis"`` or ``"origin"``; ``"paper"`` is a method of each."""
+    check_choice("task", task, KINDS)
+    if unknown := settings.keys() - {field.name for field in fields(KINDS[task])}:
+        raise InputError(f"A model of {task} has no setting {listing(sorted(unknown))}; check the spelling.")
+    if method not in (None, "default"):
+        settings |= {"solver": "full" if method == "paper" else method} if task == "prognosis" else {"method": method}
+    return KINDS[task](**settings)
 
 
 def _from_version_1(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:

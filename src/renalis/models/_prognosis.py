@@ -25,7 +25,7 @@ _RECIPES = {
     "full": Recipe(HybridNetwork, n_folds=5, rule="prevalence", expressed_only=False),
 }
 _EPOCHS = {"rowspace": 200, "full": 2000}
-_LEARNING_RATES = {"rowspace": 1e-3, "full": 1e-5}
+_LEARNING_RATES = {"rowspace": 3e-4, "full": 1e-5}
 _HISTORY = ["mse", "focal", "total", "held_out"]
 
 
@@ -47,7 +47,7 @@ class CostHDL(Model):
     hidden, head, dropout, gamma
         Widths of the encoder, the last being the deep features; the head's width and dropout; the focal exponent.
     epochs, learning_rate, batch_size
-        By default 2,000 epochs at 1e-5 for ``"full"``, and at most 200 at 1e-3 for ``"rowspace"``.
+        By default 2,000 epochs at 1e-5 for ``"full"``, and at most 200 at 3e-4 for ``"rowspace"``.
     rank
         The most axes that ``"rowspace"`` keeps.
     calibrate
@@ -141,6 +141,7 @@ class CostHDL(Model):
                 solve_in_row_space, cohort.x, cohort.codes, cohort.folds, self._spec, self.rank, *running
             )
         self._set_history(trained.history, trained.best_epoch)
+        self.checkpoint_file_ = trained.checkpoint
         tell(f"Kept the weights of epoch {self.best_epoch_} of {len(self.history_)}.")
         genes = pd.DataFrame({"panel": True}, cohort.profile.genes.index)
         return Learned(trained.network, genes, cohort.x, trained.held_out)

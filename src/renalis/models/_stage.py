@@ -14,9 +14,9 @@ from renalis._core.severity import Severity, two_sided
 from renalis._data.matrix import column, expression
 from renalis._data.samples import Labelled, as_text
 from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, early_or_late, staged_tumours
-from renalis._r.session import BACKENDS, resolve_backend
+from renalis._r.session import BACKENDS, require, resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_share, listing
-from renalis._util.messages import hushed, progress
+from renalis._util.messages import hushed, progress, tell
 from renalis.models._base import Learned, Model, Reading, Recipe
 from renalis.models._cohort import Cohort
 from renalis.models._file import pack, unpack
@@ -91,7 +91,7 @@ class StageClassifier(Model):
             self.networks = NetworkSpec(**self.networks)
         of_paper = ("networks", *_PANEL_SETTINGS)
         given = [f.name for f in fields(self) if f.name in of_paper and getattr(self, f.name) != f.default]
-        self.method = self.method or ("paper" if given or self.backend == "r" else "ordinal")
+        self.method = self.method or ("paper" if given else "ordinal")
         check_choice("method", self.method, _RECIPES)
         check_choice("backend", self.backend, BACKENDS)
         if given and self.method != "paper":
@@ -135,12 +135,17 @@ class StageClassifier(Model):
         return learned
 
     def _learn_ordinal(self, cohort: Cohort, stages: pd.Series) -> Learned:
+        if self.backend == "r":
+            require("glmnet", "use backend='python'")
+            tell("The ordinal method has no step in R; only method='paper' uses glmnet.")
         own, genes = cohort.rows.labels.index, cohort.profile.genes.index
         helpers = cohort.others.intersection(stages.index)
         projects = as_text(cohort.adata.obs["project"][helpers]).fillna("") if len(helpers) else pd.Series()
         groups = np.concatenate([np.zeros(len(own), int), 1 + pd.factorize(projects, sort=True)[0]])
         used, folds = own.append(helpers), np.pad(cohort.folds, (0, len(helpers)), constant_values=-1)
-        learner, held_out = Severity.learn(cohort.levels_of(used), stages[used].map(_PLACE).to_numpy(float), groups, folds)
+        learner, held_out = Severity.learn(
+            cohort.levels_of(used), stages[used].map(_PLACE).to_numpy(float), groups, folds
+        )
         self.substages_, self.substage_reliability_ = Substages.learn(held_out[:, 1:], stages[own])
 
         tumours = AnnData(cohort.x, pd.DataFrame({STAGE_LABEL: stages[own], "sample_type": "Primary Tumor"}))
@@ -196,7 +201,8 @@ class StageClassifier(Model):
 
         `options` go to `tl.bootstrap_cluster`: ``n_boot``, ``seed``, ``backend``.
         """
-        reading = self._read(adata, unit, layer)
+        with hushed():
+            reading = self._read(adata, unit, layer)
         called = self._called(reading, self._probabilities(reading)[1], adata.obs_names)
         options.setdefault("n_jobs", self.n_jobs)
         trees = {}

@@ -14,7 +14,7 @@ from renalis._util.messages import hushed, progress
 from renalis.models._cohort import Cohort
 
 # A lighter stability lasso for the inner folds, which only calibrate.
-_INNER_LASSO = {"n_subsamples": 3, "n_fits": 1, "min_subsamples": 2, "backend": "python"}
+_INNER_LASSO: dict[str, Any] = {"n_subsamples": 3, "n_fits": 1, "min_subsamples": 2, "backend": "python"}
 
 
 def run_recipe(logged: AnnData, label: str, networks: int | NetworkSpec, **settings: Any) -> Network:

@@ -23,7 +23,8 @@ class Substages:
         """From the held-out scores of the two pairs. Also returns how well those told each pair apart."""
         from renalis._core.metrics import score
 
-        lines, reliability = [], {}
+        lines: list[tuple[float, float]] = []
+        reliability = {}
         for scores, pair in zip(held_out.T, HALVES.values(), strict=True):
             known = stages.isin(pair).to_numpy()
             truth, sides = stages[known].to_numpy(), two_sided(scores[known])

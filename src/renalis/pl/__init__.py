@@ -1,7 +1,28 @@
 """Plots of results that the tools stored. Each takes and returns matplotlib axes."""
 
 from renalis.pl._dendrogram import dendrogram
+from renalis.pl._evaluation import calibration, confusion, gene_stability, roc, survival
 from renalis.pl._genes import cv_lasso, intervals, lasso_frequency, panel_overlap
-from renalis.pl._samples import mds, roc
+from renalis.pl._models import gene_contributions, loss_curves
+from renalis.pl._origin import deg_overlap, relief_weights, volcano
+from renalis.pl._samples import feature_map, mds
 
-__all__ = ["cv_lasso", "dendrogram", "intervals", "lasso_frequency", "mds", "panel_overlap", "roc"]
+__all__ = [
+    "calibration",
+    "confusion",
+    "cv_lasso",
+    "deg_overlap",
+    "dendrogram",
+    "feature_map",
+    "gene_contributions",
+    "gene_stability",
+    "intervals",
+    "lasso_frequency",
+    "loss_curves",
+    "mds",
+    "panel_overlap",
+    "relief_weights",
+    "roc",
+    "survival",
+    "volcano",
+]

@@ -8,14 +8,7 @@ from matplotlib.axes import Axes
 
 from renalis._data.matrix import stored_result
 from renalis._util.errors import InputError, listing
-from renalis.pl._style import BLUE, GREY, VERMILION, axes, colours, literal
-
-
-def _gene_rows(ax: Axes | None, genes: Sequence[str]) -> Axes:
-    ax = axes(ax, (6, 1.2 + 0.25 * len(genes)))
-    ax.set_yticks(range(len(genes)), map(literal, genes), size=8)
-    ax.set_ylim(len(genes) - 0.5, -0.5)
-    return ax
+from renalis.pl._style import BLUE, GREY, PALE, VERMILION, axes, colours, gene_rows, literal
 
 
 def intervals(adata: AnnData, genes: Sequence[str], *, key: str = "stage_genes", ax: Axes | None = None) -> Axes:
@@ -26,7 +19,7 @@ def intervals(adata: AnnData, genes: Sequence[str], *, key: str = "stage_genes",
         raise InputError(f"The data have no genes {listing(unknown)}; name genes of var_names.")
     limits = adata.varm[key].loc[genes]
     colour = colours(name.removesuffix("_lower") for name in limits.columns[::2])
-    ax = _gene_rows(ax, genes)
+    ax = gene_rows(ax, genes)
     for group, shift in zip(colour, np.linspace(-0.22, 0.22, len(colour)), strict=True):
         ends = limits[f"{group}_lower"], limits[f"{group}_upper"]
         ax.hlines(np.arange(len(genes)) + shift, *ends, color=colour[group], linewidth=3, label=literal(group))
@@ -39,8 +32,8 @@ def lasso_frequency(adata: AnnData, *, n_genes: int = 30, key: str = "lasso", ax
     """Draw how often `tl.stability_lasso` selected its top genes; the ones it kept are blue."""
     stored_result(adata, key, "tl.stability_lasso")
     top = adata.var.nlargest(n_genes, f"{key}_frequency")
-    ax = _gene_rows(ax, top.index)
-    ax.barh(range(len(top)), top[f"{key}_frequency"], color=np.where(top[f"{key}_selected"], BLUE, "#BBBBBB"))
+    ax = gene_rows(ax, top.index)
+    ax.barh(range(len(top)), top[f"{key}_frequency"], color=np.where(top[f"{key}_selected"], BLUE, PALE))
     ax.set(xlabel="Share of fits that select the gene (blue: kept)", xlim=(0, 1))
     return ax
 
@@ -71,7 +64,7 @@ def panel_overlap(adata: AnnData, *, key: str = "panel_overlap", ax: Axes | None
     panel_key = stored_result(adata, key, "tl.panel_overlap")["params"]["panel_key"]
     found = adata.varm[key][adata.var[panel_key]]
     found = found.loc[found.sum(axis=1).sort_values(ascending=False, kind="stable").index]
-    ax = _gene_rows(ax, found.index)
+    ax = gene_rows(ax, found.index)
     rows, sets = np.indices(found.shape).reshape(2, -1)
     ax.scatter(sets, rows, color=np.where(found.to_numpy().ravel(), BLUE, "#DDDDDD"))
     ax.set_xticks(range(found.shape[1]), [name.replace("_", " ") for name in found.columns])

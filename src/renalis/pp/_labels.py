@@ -35,9 +35,7 @@ def stage_labels(
     return adata if copy else None
 
 
-def horizon_label(
-    adata: AnnData, years: float, *, key_added: str | None = None, copy: bool = False
-) -> AnnData | None:
+def horizon_label(adata: AnnData, years: float, *, key_added: str | None = None, copy: bool = False) -> AnnData | None:
     """Label each patient by death within `years`, from ``obs["vital_status"]`` and ``obs["survival_days"]``.
 
     Unlike vital status, this does not depend on how long a patient was followed. One who was last seen alive

@@ -9,18 +9,17 @@ from typing import Any
 import jinja2
 import matplotlib as mpl
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from renalis._util.version import __version__
 
 
 def svg(
-    draw: Callable[[Axes], object], size: tuple[float, float], frame: tuple[float, float, float, float] | None = None
+    draw: Callable[..., object], size: tuple[float, float], frame: tuple[float, float, float, float] | None = None
 ) -> bytes:
     """Draw off screen. A fixed `frame` for the axes saves laying the figure out, which doubles the time."""
     figure = Figure(size, layout=None if frame else "constrained")
-    draw(figure.add_axes(frame) if frame else figure.add_subplot())
+    draw(ax=figure.add_axes(frame) if frame else figure.add_subplot())
     image = io.BytesIO()
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "renalis"}):
         figure.savefig(image, format="svg", metadata={"Date": None})
@@ -43,6 +42,8 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters["cell"] = _cell
 _TEMPLATES.filters["share"] = lambda value: _cell(value) if pd.isna(value) else f"{value:.2f}"
+_TEMPLATES.filters["percent"] = lambda value: _cell(value) if pd.isna(value) else f"{value:.0%}"
+_TEMPLATES.filters["most_probable"] = lambda row, classes: sorted(classes, key=lambda name: -row[f"p_{name}"])
 _TEMPLATES.filters["image"] = lambda image: f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}"
 
 

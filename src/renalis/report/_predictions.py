@@ -4,16 +4,23 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from anndata import AnnData
 
 from renalis import pl
-from renalis._util.files import StrPath, staged
-from renalis._util.messages import progress
+from renalis._data.matrix import check_samples
+from renalis._util.errors import InputError
+from renalis._util.files import StrPath, check_writable, staged
+from renalis._util.messages import hushed, progress
+from renalis.models._base import Model
 from renalis.models._stage import StageClassifier
 from renalis.pl._dendrogram import dendrogram_size
 from renalis.report._page import svg, write_page
+
+_TITLES = {"stage": "Stage", "prognosis": "Prognosis", "origin": "Tissue of origin"}
+_MAX_PROBABILITY_COLUMNS = 4
 
 
 def _draw(tree: AnnData) -> bytes:
@@ -22,7 +29,7 @@ def _draw(tree: AnnData) -> bytes:
     labels = max(labels, 0.2 + 0.085 * len(tree.obs_names[-1]))
     total = width - 2.4 + labels
     frame = (0.15 / total, 0.55 / height, (width - 2.55) / total, 1 - 0.65 / height)
-    return svg(lambda ax: pl.dendrogram(tree, ax=ax), (total, height), frame)
+    return svg(partial(pl.dendrogram, tree), (total, height), frame)
 
 
 def _write_images(images: Mapping[str, bytes], folder: Path) -> None:
@@ -40,21 +47,22 @@ def _write_images(images: Mapping[str, bytes], folder: Path) -> None:
 
 def predictions(
     table: pd.DataFrame,
-    model: StageClassifier,
+    model: Model,
     path: StrPath,
     *,
     trees: Mapping[str, AnnData] | None = None,
     dendrogram_folder: StrPath | None = None,
-    title: str = "Stage calls",
+    genes: pd.DataFrame | None = None,
+    title: str | None = None,
     summary: Sequence[str] = (),
     maps: Mapping[str, AnnData] | None = None,
 ) -> None:
-    """Write the calls, each patient's dendrogram and the model behind them as one HTML file.
+    """Write a table of calls, each sample's evidence and the model behind them as one HTML file.
 
     Parameters
     ----------
-    table, trees
-        From ``model.predict``, with any further columns, and from ``model.dendrograms``.
+    table, trees, genes
+        From ``model.predict``, with any further columns; from ``model.dendrograms``; from ``model.explain``.
     dendrogram_folder
         Also write each dendrogram there as an SVG file.
     summary
@@ -64,16 +72,22 @@ def predictions(
     """
     images = {sample: _draw(tree) for sample, tree in progress(list((trees or {}).items()), "Drawing")}
     figures = {
-        caption: svg(partial(lambda samples, ax: pl.mds(samples, "stage_group", ax=ax), samples), (4.4, 3.6))
-        for caption, samples in (maps or {}).items()
+        caption: svg(partial(pl.mds, samples, "stage_group"), (4.4, 3.6)) for caption, samples in (maps or {}).items()
     }
+    columns = list(table.columns)
+    if len(model.classes_) > _MAX_PROBABILITY_COLUMNS:
+        called = [row.get(f"p_{row['prediction']}") for row in table.to_dict("records")]
+        table = table.assign(probability=pd.Series(called, table.index, dtype=float))
+        columns = [*columns[:2], "probability", *(name for name in columns[2:] if not name.startswith("p_"))]
     with staged(path) as draft:
         write_page(
             draft,
             "predictions.html",
-            title=title,
+            title=title or _TITLES[model.kind],
             summary=summary,
             table=table,
+            columns=columns,
+            genes={} if genes is None else {name: part.to_dict("records") for name, part in genes.groupby("sample")},
             model=model,
             images=images,
             figures=figures,
@@ -81,3 +95,25 @@ def predictions(
         if dendrogram_folder is not None:
             with staged(dendrogram_folder, folder=True) as folder:
                 _write_images(images, folder)
+
+
+def cohort(
+    adata: AnnData, model: Model, path: StrPath, *, unit: str | None = None, layer: str | None = None, **options: Any
+) -> None:
+    """Call these samples and write the report, with the genes behind each call and a stager's dendrograms.
+
+    `options` go to ``model.dendrograms``.
+    """
+    check_writable(path)
+    with hushed():
+        table, genes = model.predict(adata, unit=unit, layer=layer), model.explain(adata, unit=unit, layer=layer)
+    trees = model.dendrograms(adata, unit=unit, layer=layer, **options) if isinstance(model, StageClassifier) else None
+    predictions(table, model, path, trees=trees, genes=genes)
+
+
+def patient(adata: AnnData, model: Model, path: StrPath, *, sample: str | None = None, **options: Any) -> None:
+    """The same for one `sample`, which needs no naming if it is the only one."""
+    check_samples(adata)
+    if sample not in adata.obs_names and (sample is not None or adata.n_obs > 1):
+        raise InputError(f"sample={sample!r} names none of the {adata.n_obs} samples; give one of obs_names.")
+    cohort(adata if sample is None else adata[[sample]], model, path, **options)

@@ -44,9 +44,7 @@ def _ridge(train: AnnData, test: AnnData, labels: pd.Series, rule: Rule) -> pd.D
     return calls_table(classes, p, calibration.calls(p))
 
 
-def baseline_calls(
-    train: AnnData, test: AnnData, labels: pd.Series, label: str, rule: Rule
-) -> dict[str, pd.DataFrame]:
+def baseline_calls(train: AnnData, test: AnnData, labels: pd.Series, label: str, rule: Rule) -> dict[str, pd.DataFrame]:
     """Each baseline's calls on `test`. The ridge makes its calls by the model's own `rule`."""
     tables = {"majority": majority(labels.value_counts().sort_index(), test.n_obs)}
     if "unit" in train.uns:

@@ -57,7 +57,7 @@ def compare_origin(
     # Each sample is logged on its own, so doing it once for all folds leaks nothing.
     x, log_unit = log_values(expression(adata, layer), settle_unit(adata, unit, layer))
     logged = AnnData(x, adata.obs.copy(), adata.var[[]], {"unit": log_unit})
-    forest = {"n_estimators": n_trees, "random_state": seed, "n_jobs": n_jobs}
+    forest: dict[str, Any] = {"n_estimators": n_trees, "random_state": seed, "n_jobs": n_jobs}
     classifiers = {
         "SVM": make_pipeline(StandardScaler(), SVC()),
         "Decision tree": DecisionTreeClassifier(random_state=seed),
@@ -80,7 +80,10 @@ def compare_origin(
     predictions, classes = pd.concat(tables, ignore_index=True), sorted(rows.labels.unique())
     by_classifier = dict(list(predictions.groupby("classifier", sort=False)))
     per_class = pd.concat(
-        {name: class_scores(part, classes, np.ones((1, len(part))))[_PAPER_MEASURES] for name, part in by_classifier.items()},
+        {
+            name: class_scores(part, classes, np.ones((1, len(part))))[_PAPER_MEASURES]
+            for name, part in by_classifier.items()
+        },
         names=["classifier", "class"],
     )
     table = per_class.groupby("classifier", sort=False).mean().rename(columns={"accuracy": "one_vs_rest_accuracy"})
@@ -90,6 +93,8 @@ def compare_origin(
         "table": table.rename_axis(None),
         "per_class": storable_table(per_class.reset_index()),
         "predictions": storable_table(predictions),
-        "params": params(label=label, folds=folds, repeats=repeats, n_trees=n_trees, seed=seed, layer=layer, **settings),
+        "params": params(
+            label=label, folds=folds, repeats=repeats, n_trees=n_trees, seed=seed, layer=layer, **settings
+        ),
     }
     return adata if copy else None

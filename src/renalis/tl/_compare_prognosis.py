@@ -34,7 +34,12 @@ from renalis.tl._splits import Split, in_memory, patient_splits
 
 # The columns that can stand for each of the paper's tasks, best first.
 _TASKS = (("sample_type",), ("icd_10_code", "primary_diagnosis", "project"), (STAGE_LABEL,), (VITAL_LABEL,))
-_PAPER_MEASURES = {"accuracy": "accuracy", "macro_precision": "precision", "balanced_accuracy": "recall", "macro_f1": "f1"}
+_PAPER_MEASURES = {
+    "accuracy": "accuracy",
+    "macro_precision": "precision",
+    "balanced_accuracy": "recall",
+    "macro_f1": "f1",
+}
 _COMPONENTS, _NEIGHBOURS, _LEAST_GENES = 100, 5, 2
 
 
@@ -52,7 +57,9 @@ def _shallow_features(
     usable = np.bincount(codes)[codes] >= 2
     codes = pd.factorize(codes[usable], sort=True)[0]
     folds = deal_folds(codes, 5, np.random.default_rng(seed))
-    path, curve = cross_validate(x[usable].astype(float), codes, folds, alpha=1, loss="deviance", lambdas=None, n_jobs=n_jobs)
+    path, curve = cross_validate(
+        x[usable].astype(float), codes, folds, alpha=1, loss="deviance", lambdas=None, n_jobs=n_jobs
+    )
     enough = np.argmax(path.selected.sum(axis=1) >= min(_LEAST_GENES, path.selected[-1].sum()))
     genes = path.selected[max(curve.best("min"), int(enough))]
     return {"PCA": (x @ axes, new @ axes), "LASSO": (x[:, genes].astype(float), new[:, genes])}
@@ -201,10 +208,16 @@ def feature_maps(
     label = model.provenance_.label
     rows = class_rows(train, label)
     check_classes(rows, label, 1)
-    features |= {name.lower(): new for name, (_, new) in _shallow_features(train, rows.labels, shown, seed, n_jobs).items()}
+    features |= {
+        name.lower(): new for name, (_, new) in _shallow_features(train, rows.labels, shown, seed, n_jobs).items()
+    }
     adata = result_holder(adata, copy)
     for name, values in progress(features.items(), "t-SNE"):
-        tsne = TSNE(perplexity=min(30, (len(values) - 1) / 3), random_state=seed, init="pca" if values.shape[1] > 1 else "random")
+        tsne = TSNE(
+            perplexity=min(30, (len(values) - 1) / 3),
+            random_state=seed,
+            init="pca" if values.shape[1] > 1 else "random",
+        )
         adata.obsm[f"X_{key_added}_{name}"] = tsne.fit_transform(values)
     adata.uns[f"{key_added}_maps"] = {
         "n_features": {name: values.shape[1] for name, values in features.items()},

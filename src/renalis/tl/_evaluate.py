@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from joblib import Parallel, delayed
 
+from renalis._core.calibration import Rule
 from renalis._data.matrix import result_holder
 from renalis._data.samples import Labelled, as_text, check_classes, labelled_rows, patients, sample_kinds
 from renalis._data.stages import STAGE_LABEL, read_stages
@@ -36,7 +37,9 @@ def _targets(model: Model, adata: AnnData, label: str) -> Labelled:
     return getattr(model, "targets", labelled_rows)(adata, label)
 
 
-def _run_split(model: Any, cohort: AnnData | None, tested: AnnData, split: Split, label: str, baselines: bool) -> _Outcome:
+def _run_split(
+    model: Any, cohort: AnnData | None, tested: AnnData, split: Split, label: str, baselines: bool
+) -> _Outcome:
     """Without a `cohort` to train on, `model` is scored as it is."""
     test = tested[split.truth.index].copy()
     known = {
@@ -52,7 +55,7 @@ def _run_split(model: Any, cohort: AnnData | None, tested: AnnData, split: Split
             model = deepcopy(model).fit(train, label)
             if baselines:
                 labels = getattr(model, "training_rows", lambda *given: _targets(model, *given))(train, label).labels
-                rule = model.recipe.rule if hasattr(model, "recipe") else "probable"
+                rule: Rule = model.recipe.rule if hasattr(model, "recipe") else "probable"
                 tables = baseline_calls(train, test, labels, label, rule)
         elif baselines:
             tables = {"majority": majority(pd.Series(model.provenance_.class_sizes), test.n_obs)}
@@ -185,7 +188,9 @@ def evaluate(
     holder.uns[key_added] = _results(outcomes, tested, label, seed) | {
         "class_sizes": rows.labels.value_counts().sort_index().rename_axis(None).to_frame("n_samples"),
         "left_out": rows.left_out,
-        "notes": [note(f"In {count} of {len(splits)} folds: {text}" if crossed else text) for text, count in said.items()],
+        "notes": [
+            note(f"In {count} of {len(splits)} folds: {text}" if crossed else text) for text, count in said.items()
+        ],
         "params": params(model=description, label=label, seed=seed, external=not crossed, layer=layer, **crossed),
     }
     return holder if copy else None

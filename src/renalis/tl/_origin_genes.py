@@ -100,7 +100,9 @@ def degs(
     adata = result_holder(adata, copy)
     columns = [storable_name(name) for name in cancers]
     for suffix, values, otherwise in (("", found, False), ("_log2_change", change, np.nan), ("_fdr", fdr, np.nan)):
-        adata.varm[key_added + suffix] = pd.DataFrame(per_gene(adata, genes, values, otherwise), adata.var_names, columns)
+        adata.varm[key_added + suffix] = pd.DataFrame(
+            per_gene(adata, genes, values, otherwise), adata.var_names, columns
+        )
     owner = np.where(top.any(axis=1), top.argmax(axis=1), np.where(specific.any(axis=1), specific.argmax(axis=1), -1))
     adata.var[f"{key_added}_specific_to"] = pd.Categorical.from_codes(per_gene(adata, genes, owner, -1), cancers)
     adata.var[f"{key_added}_top"] = per_gene(adata, genes, top.any(axis=1), False)
@@ -108,12 +110,16 @@ def degs(
     adata.uns[key_added] = {
         "counts": pd.DataFrame({step: passed.sum(axis=0) for step, passed in steps.items()}, cancers),
         "notes": [note(f"{listing(names, 9)} {message}.") for message, names in messages.items() if names],
-        "params": params(label=label, max_fdr=max_fdr, min_log2_change=min_log2_change, top_share=top_share, layer=layer),
+        "params": params(
+            label=label, max_fdr=max_fdr, min_log2_change=min_log2_change, top_share=top_share, layer=layer
+        ),
     }
     return adata if copy else None
 
 
-def _weigh(adata: AnnData, labels: pd.Series, selector: ReliefF, mask_var: GeneMask, layer: str | None, key: str) -> None:
+def _weigh(
+    adata: AnnData, labels: pd.Series, selector: ReliefF, mask_var: GeneMask, layer: str | None, key: str
+) -> None:
     x, genes = analysed_values(adata, layer, mask_var, labels.index)
     selector.fit(x, labels.to_numpy(dtype=str))
     adata.var[f"{key}_weight"] = per_gene(adata, genes, selector.feature_importances_)
@@ -145,7 +151,9 @@ def relief(
     rows = labelled_rows(adata, label)
     check_classes(rows, label, 1)
     adata = result_holder(adata, copy)
-    _weigh(adata, rows.labels, (ReliefFk if uneven else ReliefF)(n_genes, k=k, n_jobs=n_jobs), mask_var, layer, key_added)
+    _weigh(
+        adata, rows.labels, (ReliefFk if uneven else ReliefF)(n_genes, k=k, n_jobs=n_jobs), mask_var, layer, key_added
+    )
     return adata if copy else None
 
 

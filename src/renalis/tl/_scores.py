@@ -91,7 +91,9 @@ def class_scores(table: pd.DataFrame, classes: list[str], weights: np.ndarray) -
     """Each class against the rest, over all held-out predictions together."""
     present = [at for at, name in enumerate(classes) if (table["truth"] == name).any()]
     by_class = weighted_scores(*_arrays(table, classes), weights)[1]
-    return pd.DataFrame.from_dict({classes[at]: _with_intervals(CLASS_MEASURES, by_class[at]) for at in present}, "index")
+    return pd.DataFrame.from_dict(
+        {classes[at]: _with_intervals(CLASS_MEASURES, by_class[at]) for at in present}, "index"
+    )
 
 
 def _calibration(table: pd.DataFrame, classes: list[str], seed: int) -> dict[str, float]:
@@ -116,7 +118,9 @@ def _groups(tables: Mapping[str, pd.DataFrame], groups: pd.DataFrame, classes: l
         for name, table in tables.items()
     ]
     columns = {"group": object, "predictor": object, "n_samples": int} | dict.fromkeys(MEASURES, float)
-    return pd.DataFrame(rows, columns=list(columns)).astype(columns).astype({"group": "category", "predictor": "category"})
+    return (
+        pd.DataFrame(rows, columns=list(columns)).astype(columns).astype({"group": "category", "predictor": "category"})
+    )
 
 
 def substage_scores(table: pd.DataFrame, stages: pd.Series) -> pd.DataFrame:
@@ -132,7 +136,9 @@ def substage_scores(table: pd.DataFrame, stages: pd.Series) -> pd.DataFrame:
     known = stages.isin(STAGES).to_numpy() & table["substage"].notna().to_numpy()
     if known.any():
         part = table[known].assign(truth=stages[known].to_numpy(), prediction=table["substage"][known])
-        rows["I to IV"] = score_table(part, list(STAGES)) | {"majority": part["truth"].value_counts(normalize=True).max()}
+        rows["I to IV"] = score_table(part, list(STAGES)) | {
+            "majority": part["truth"].value_counts(normalize=True).max()
+        }
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
@@ -144,7 +150,9 @@ def gene_stability(lists: list[list[str]]) -> dict[str, Any]:
     return {"jaccard": float(np.mean(overlaps)), "genes": shares.rename_axis(None).to_frame("share_of_folds")}
 
 
-def summarise(tables: Mapping[str, pd.DataFrame], groups: pd.DataFrame, classes: list[str], seed: int) -> dict[str, Any]:
+def summarise(
+    tables: Mapping[str, pd.DataFrame], groups: pd.DataFrame, classes: list[str], seed: int
+) -> dict[str, Any]:
     """Every figure of the ``model`` among `tables`, which all have the same rows, beside those of the others."""
     table = tables["model"]
     weights, folds = resampled_weights(table["patient"], seed), fold_scores(table, classes)

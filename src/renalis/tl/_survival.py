@@ -51,9 +51,13 @@ def _of_group(patients: pd.DataFrame, seed: int) -> dict[str, float]:
 
     repeats = [part.sort_values("sample") for _, part in patients.groupby("repeat")]
     first = repeats[0]
-    days, dead, weights = first["days"].to_numpy(), first["died"].to_numpy(bool), resampled_weights(first["sample"], seed)
+    days, dead, weights = (
+        first["days"].to_numpy(),
+        first["died"].to_numpy(bool),
+        resampled_weights(first["sample"], seed),
+    )
     by_repeat = [concordance(days, dead, part["risk"].to_numpy(), weights) for part in repeats]
-    row = {"n_patients": len(first), "n_deaths": int(dead.sum())}
+    row: dict[str, float] = {"n_patients": len(first), "n_deaths": int(dead.sum())}
     row |= with_interval("c_index", mean_of_known(np.array(by_repeat))) | {"c_subtype": _cox(first, ["project"])[1]}
 
     staged = [part.dropna(subset="stage") for part in repeats]

@@ -1,0 +1,78 @@
+#' Score a whole recipe on held-out patients
+#'
+#' Refits the model, gene selection included, in each of the patient-wise folds, beside simple baselines.
+#'
+#' @inheritParams train_stage
+#' @param task `"stage"`, `"prognosis"` or `"origin"`.
+#' @param folds,repeats,seed Of the cross-validation.
+#' @param external Instead of folds, train on `x` and score this cohort, less the patients that both hold.
+#' @param external_unit,external_label As `unit` and `label`, for that cohort. By default its unit is `unit`, unless
+#'   it is a `renalis_samples`, which states its own.
+#' @return A `renalis_evaluation`: a list of `accuracy`, `balanced_accuracy`, `macro_f1`, `auroc`, `pr_auc` and `brier`,
+#'   with data frames such as `comparison`, `per_class` and `predictions`. Its `plot()` takes a `type`: `"roc"`,
+#'   `"calibration"`, `"confusion"`, `"survival"` or `"gene_stability"`.
+#' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
+#' result <- evaluate_model(kipan("TCGA-KIRP")[1:300, ], "stage", folds = 2, repeats = 1)
+#' result
+#' @export
+evaluate_model <- function(x, task = c("stage", "prognosis", "origin"), label = NULL, unit = NULL, clinical = NULL,
+                           method = NULL, horizon = NULL, folds = 5, repeats = 3, seed = 0, external = NULL,
+                           external_unit = if (!inherits(external, "renalis_samples")) unit, external_label = NULL, ...) {
+  data <- list(x = to_parts(x, unit, clinical, label))
+  if (!is.null(external)) {
+    if ((length(label) > 1) != (length(external_label) > 1)) {
+      stop_renalis("Give the labels of both cohorts as vectors, or of both as one column.")
+    }
+    data$external <- to_parts(external, external_unit, clinical, external_label)
+  }
+  settings <- list(
+    task = match.arg(task), label = label_column(label), method = method, horizon = horizon, folds = folds,
+    repeats = repeats, seed = seed, ...
+  )
+  structure(ask("evaluate", data, settings), class = "renalis_evaluation")
+}
+
+#' @export
+print.renalis_evaluation <- function(x, ...) {
+  cat(x$params$model, " on ", x$params$label, ": held-out figures with 95% intervals\n", sep = "")
+  ranged <- function(name) {
+    do.call(sprintf, c("%.3f (%.2f-%.2f)", x$comparison[paste0(name, c("", "_lower", "_upper"))], use.names = FALSE))
+  }
+  measures <- c("accuracy", "balanced_accuracy", "macro_f1", "auroc")
+  print(data.frame(sapply(measures, ranged, simplify = FALSE), row.names = rownames(x$comparison)))
+  invisible(x)
+}
+
+#' @export
+plot.renalis_evaluation <- function(x, type = "roc", ...) {
+  image <- tempfile(fileext = ".png")
+  old <- graphics::par(mar = rep(0, 4))
+  on.exit({
+    graphics::par(old)
+    unlink(image)
+  })
+  graphics::plot.new()
+  ask("plot_evaluation", list(result = x$file), list(kind = type, path = image, inches = graphics::par("pin")))
+  corners <- graphics::par("usr")
+  graphics::rasterImage(png::readPNG(image), corners[1], corners[3], corners[2], corners[4])
+  invisible(x)
+}
+
+#' Write an HTML report
+#'
+#' @inheritParams predict_stage
+#' @param x A `renalis_evaluation`, or samples as for [predict_stage()].
+#' @param path For samples, the HTML file. For an evaluation, a folder, which gets `report.html`, `metrics.json` and
+#'   `predictions.csv`.
+#' @return The path, invisibly.
+#' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
+#' write_report(kipan("TCGA-KIRP")[, 1], tempfile(fileext = ".html"))
+#' @export
+write_report <- function(x, path, unit = NULL, model = "kirp-stage", ...) {
+  if (inherits(x, "renalis_evaluation")) {
+    ask("report_evaluation", list(result = x$file), list(path = path.expand(path)))
+  } else {
+    ask("report_samples", list(x = to_parts(x, unit), model = model_data(model)), list(path = path.expand(path), ...))
+  }
+  invisible(path)
+}

@@ -1,0 +1,86 @@
+#' Train a model
+#'
+#' A model is an ordinary R object, which survives [saveRDS()]. [save_model()] writes the file that Python and the
+#' command line read.
+#'
+#' @param x Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
+#'   `SummarizedExperiment`, a `renalis_samples`, or paths of files.
+#' @param label A column of the samples' labels, or the labels themselves: one per sample, in order or named. By
+#'   default `ajcc_pathologic_stage`, `vital_status` or `project`.
+#' @param method `"paper"` for the paper's recipe; by default renalis's own.
+#' @param horizon Learn death within so many years, from `vital_status` and `survival_days`.
+#' @param ... Settings of Python's `StageClassifier`, `CostHDL` or `OriginClassifier`, such as `seed` or `backend`.
+#' @inheritParams read_expression
+#' @return A `renalis_model`: a list with its `kind`, `classes`, `genes` and `class_genes`.
+#' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
+#' kirp <- kipan("TCGA-KIRP")
+#' model <- train_stage(kirp[, 1:200])
+#' plot(model)
+#' predict(model, kirp[, 201:205])
+#' @export
+train_stage <- function(x, label = NULL, unit = NULL, clinical = NULL, method = NULL, ...) {
+  train("stage", x, label, unit, clinical, list(method = method, ...))
+}
+
+#' @rdname train_stage
+#' @export
+train_prognosis <- function(x, label = NULL, unit = NULL, clinical = NULL, method = NULL, horizon = NULL, ...) {
+  train("prognosis", x, label, unit, clinical, list(method = method, horizon = horizon, ...))
+}
+
+#' @rdname train_stage
+#' @export
+train_origin <- function(x, label = NULL, unit = NULL, clinical = NULL, method = NULL, ...) {
+  train("origin", x, label, unit, clinical, list(method = method, ...))
+}
+
+train <- function(task, x, label, unit, clinical, settings) {
+  settings <- c(list(task = task, label = label_column(label)), settings)
+  structure(ask("train", list(x = to_parts(x, unit, clinical, label)), settings), class = "renalis_model")
+}
+
+model_data <- function(model) {
+  if (inherits(model, "renalis_model")) {
+    return(model$file)
+  }
+  if (!is.character(model) || length(model) != 1) {
+    stop_renalis("model must be a trained model, the path of one, or a name such as \"kirp-stage\".")
+  }
+  path.expand(model)
+}
+
+#' Save or load a model's file
+#'
+#' @param model A `renalis_model`, the path of a model file, or the name of a ready model: `"kirp-stage"` or
+#'   `"kirc-stage"`.
+#' @param path The file to write.
+#' @return `load_model()` returns a `renalis_model`; `save_model()` the path, invisibly.
+#' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
+#' load_model("kirp-stage")
+#' @export
+save_model <- function(model, path) {
+  ask("save", list(model = model_data(model)), list(path = path.expand(path)))
+  invisible(path)
+}
+
+#' @rdname save_model
+#' @export
+load_model <- function(model) structure(ask("load", list(model = model_data(model))), class = "renalis_model")
+
+#' @export
+print.renalis_model <- function(x, ...) {
+  writeLines(strwrap(paste0(names(x$description), ": ", unlist(x$description)), exdent = 2))
+  invisible(x)
+}
+
+#' @export
+plot.renalis_model <- function(x, n_genes = 8, ...) {
+  genes <- do.call(rbind, lapply(split(x$class_genes, x$class_genes$class), utils::head, n_genes))
+  if (is.null(genes)) stop_renalis("This model does not know the genes behind its classes; train it anew.")
+  genes <- genes[rev(seq_len(nrow(genes))), ]
+  graphics::dotchart(genes$contribution,
+    labels = paste(genes$symbol, genes$level), groups = factor(genes$class), pch = 19, cex = 0.75,
+    xlim = c(0, max(genes$contribution)), xlab = "Contribution to the class", ...
+  )
+  invisible(x)
+}

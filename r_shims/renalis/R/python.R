@@ -1,0 +1,86 @@
+#' renalis: stage, prognosis and tissue of origin from bulk RNA-seq
+#'
+#' Run [setup_renalis()] once. Then [predict_stage()] stages patients with a ready model, [train_stage()] and its kin
+#' train your own, and [evaluate_model()] measures how good they are. For research use only.
+#'
+#' Bad input stops with a condition of class `renalis_error`. Notes on a result arrive as messages of class
+#' `renalis_note`.
+#' @keywords internal
+"_PACKAGE"
+
+state <- new.env()
+
+stop_renalis <- function(..., class = NULL) {
+  stop(errorCondition(paste0(...), class = c(class, "renalis_error")))
+}
+
+remembered_python <- function() file.path(tools::R_user_dir("renalis", "config"), "python")
+
+#' Set up the Python side
+#'
+#' Either installs the Python package in an environment of its own, or uses a Python that already has it. The choice
+#' is remembered for later sessions. `RETICULATE_PYTHON`, if set, takes precedence.
+#'
+#' @param source Where pip finds the Python package: the folder of a clone, a wheel, or a `git+` URL. Leave it out if
+#'   `python` already has the package.
+#' @param python A Python of version 3.11 or later.
+#' @return The path of the Python that will be used, invisibly.
+#' @examples
+#' \dontrun{
+#' setup_renalis("path/to/clone")
+#' setup_renalis(python = "path/to/clone/.venv/bin/python")
+#' }
+#' @export
+setup_renalis <- function(source = NULL, python = Sys.which("python3")) {
+  run <- function(python, ..., otherwise) {
+    if (suppressWarnings(system2(python, shQuote(c(...)))) != 0) stop_renalis(otherwise)
+  }
+  # A virtual environment is known by the path of its link, so only the folder is resolved.
+  python <- file.path(normalizePath(dirname(python), mustWork = FALSE), basename(python))
+  if (!is.null(source)) {
+    folder <- file.path(tools::R_user_dir("renalis", "data"), "python")
+    run(python, "-m", "venv", folder, otherwise = "Python could not make an environment; give python = one of version 3.11 or later.")
+    python <- file.path(folder, if (.Platform$OS.type == "windows") "Scripts/python.exe" else "bin/python")
+    if (file.exists(source)) source <- normalizePath(source)
+    pins <- file.path(source, "constraints.txt")
+    run(python, "-m", "pip", "install", "-q", if (file.exists(pins)) c("-c", pins), source,
+      otherwise = "pip could not install renalis; its message is above."
+    )
+  }
+  run(python, "-c", "import sys, importlib.util as u; sys.exit(not u.find_spec('renalis'))",
+    otherwise = paste0(python, " has no renalis; give source = the folder of a clone, or another python.")
+  )
+  dir.create(dirname(remembered_python()), recursive = TRUE, showWarnings = FALSE)
+  writeLines(python, remembered_python())
+  invisible(python)
+}
+
+# Starts Python on first use. The scripts that both directions share ship with the Python package.
+python_side <- function() {
+  if (is.null(state$module)) {
+    if (!reticulate::py_available() && !nzchar(Sys.getenv("RETICULATE_PYTHON")) && file.exists(remembered_python())) {
+      reticulate::use_python(readLines(remembered_python()), required = TRUE)
+    }
+    module <- tryCatch(reticulate::import("renalis._reticulate"), error = function(condition) {
+      cause <- strsplit(conditionMessage(condition), "\n")[[1]][1]
+      stop_renalis("The Python package does not load (", cause, "); restart R and run renalis::setup_renalis().")
+    })
+    for (script in c("wire.R", "experiment.R")) sys.source(file.path(module$BRIDGE_FOLDER, script), state)
+    state$module <- module
+  }
+  state
+}
+
+# Runs a job in Python. `data` crosses as it is; `settings` of length one become Python's scalars.
+ask <- function(job, data = list(), settings = list()) {
+  if (length(settings) && (is.null(names(settings)) || !all(nzchar(names(settings))))) {
+    stop_renalis("An option has no name; write it as name = value.")
+  }
+  side <- python_side()
+  reply <- side$decode(side$module$answer(side$encode(list(job = job, data = data, settings = settings))))
+  for (note in reply$notes) {
+    message(structure(list(message = paste0(note, "\n")), class = c("renalis_note", "message", "condition")))
+  }
+  if (!is.null(reply$error)) stop_renalis(reply$error$message, class = paste0("renalis_", reply$error$kind))
+  reply$value
+}

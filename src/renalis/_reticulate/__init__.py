@@ -1,0 +1,43 @@
+"""The Python end of the R package: one call, which takes and gives plain data."""
+
+import logging
+import warnings
+from logging.handlers import BufferingHandler
+from typing import Any
+
+import numpy as np
+
+from renalis._r.session import BRIDGE
+from renalis._r.wire import decode, encode
+from renalis._reticulate import _jobs
+from renalis._util.errors import RenalisError
+
+BRIDGE_FOLDER = str(BRIDGE)
+
+
+def _setting(value: Any) -> Any:
+    """R has no scalars, and writes whole numbers as doubles."""
+    if not isinstance(value, np.ndarray):
+        return value
+    items = [int(item) if isinstance(item, float) and item.is_integer() else item for item in value.tolist()]
+    return items[0] if len(items) == 1 else items
+
+
+def answer(message: list[bytearray]) -> list[bytearray]:
+    """Run a function of `_jobs`. Its errors and notes come back as text, for R to raise as conditions."""
+    request = decode(message)
+    settings = {name: _setting(value) for name, value in request["settings"].items() if value is not None}
+    logger, heard = logging.getLogger("renalis"), BufferingHandler(capacity=10**6)
+    heard.setLevel(logging.WARNING)
+    logger.addHandler(heard)
+    reply: dict[str, Any] = {}
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_: logger.warning("%s", text)
+            reply["value"] = getattr(_jobs, request["job"][0])(**request["data"], **settings)
+    except (RenalisError, OSError, MemoryError, TypeError) as error:  # the last is an unknown option
+        reply["error"] = {"kind": type(error).__name__, "message": " ".join(str(error).split())}
+    finally:
+        logger.removeHandler(heard)
+    notes = np.array(list(dict.fromkeys(record.getMessage() for record in heard.buffer)), dtype=object)
+    return encode(reply | {"notes": notes})

@@ -1,0 +1,62 @@
+"""What the R package sends as samples, models and results, and the way back."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from renalis import io, models
+from renalis._util.errors import InputError
+from renalis.io._experiment import from_parts
+from renalis.io._read import annotations_of
+
+GIVEN_LABEL = "label"
+
+
+def samples_of(x: dict[str, Any], default_unit: str | None = None) -> AnnData:
+    """From ``paths`` or the parts of a matrix, with its ``given_unit``, ``clinical`` tables and ``labels``."""
+    unit, clinical, labels = x["given_unit"], x["clinical"], x["labels"]
+    unit = None if unit is None else unit[0]
+    clinical = clinical if clinical is None or isinstance(clinical, pd.DataFrame) else list(clinical)
+    if "paths" in x:
+        adata = io.read(list(x["paths"]), unit, clinical)
+    else:
+        adata = from_parts(x, unit, "The matrix", annotations_of(clinical), default_unit)
+    if labels is not None:
+        values = pd.Series(labels["values"], labels["names"])
+        if labels["names"] is None and len(values) != adata.n_obs:
+            raise InputError(f"There are {len(values)} labels for {adata.n_obs} samples; give one for each.")
+        if values.dtype == float and (values.dropna() % 1 == 0).all():
+            values = values.map(lambda number: f"{number:.0f}", na_action="ignore")
+        adata.obs[GIVEN_LABEL] = values.to_numpy() if labels["names"] is None else values.reindex(adata.obs_names)
+    return adata
+
+
+@contextmanager
+def _scratch_file(name: str) -> Iterator[Path]:
+    with TemporaryDirectory(prefix="renalis-") as folder:
+        yield Path(folder, name)
+
+
+def written(write: Callable[[Path], object], name: str) -> bytes:
+    """The file that `write` makes. R keeps such bytes, which survive ``saveRDS`` as no Python object would."""
+    with _scratch_file(name) as path:
+        write(path)
+        return path.read_bytes()
+
+
+def opened(data: bytes, read: Callable[[Path], Any], name: str) -> Any:
+    """The inverse of `written`."""
+    with _scratch_file(name) as path:
+        path.write_bytes(data)
+        return read(path)
+
+
+def model_of(model: bytes | np.ndarray) -> models.Model:
+    """From the bytes of its file, or from a path or a ready model's name."""
+    return opened(model, models.load, "model") if isinstance(model, bytes) else models.load(model[0])

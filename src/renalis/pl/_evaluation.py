@@ -1,0 +1,150 @@
+"""Plots of held-out predictions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from renalis._data.matrix import stored_result
+from renalis._data.survival import DAYS_PER_YEAR
+from renalis._util.errors import InputError, check_choice
+from renalis.pl._style import BLUE, GREY, axes, colours, dashes, gene_rows, legend, literal
+from renalis.tl._scores import chances_of
+
+_MAX_NUMBERED = 16
+
+
+def _classes(result: dict[str, Any]) -> list[str]:
+    """Those that get a curve: of two, the second says it all."""
+    classes = list(result["class_sizes"].index)
+    return classes[1:] if len(classes) == 2 else classes
+
+
+def _part(adata: AnnData, key: str, name: str, needs: str) -> dict[str, Any]:
+    result = stored_result(adata, key, "tl.evaluate")
+    if name not in result:
+        raise InputError(f"This evaluation has no {name} results; they need {needs}.")
+    return result[name]
+
+
+def roc(adata: AnnData, *, key: str = "evaluate", ax: Axes | None = None) -> Axes:
+    """Draw the mean ROC curve of `tl.evaluate`'s folds; with two classes, also each fold's."""
+    from sklearn.metrics import roc_curve
+
+    result = stored_result(adata, key, "tl.evaluate")
+    classes, ax, grid = _classes(result), axes(ax, (4.4, 4.4)), np.linspace(0, 1, 501)
+    for name, colour in colours(classes).items():
+        curves = []
+        for _, fold in result["predictions"].groupby(["repeat", "fold"]):
+            if (truth := fold["truth"] == name).nunique() == 2:
+                chance = np.nan_to_num(chances_of(fold, [name])[:, 0], nan=1 / len(result["class_sizes"]))
+                false, true, _ = roc_curve(truth, chance)
+                if len(classes) == 1:
+                    ax.plot(false, true, color=colour, alpha=0.15, linewidth=0.8)
+                curves.append(np.interp(grid, false, true))
+        if curves:
+            style = {"color": colour, "linestyle": dashes(classes)[name], "label": literal(name)}
+            ax.plot([0, *grid], [0, *np.mean(curves, axis=0)], linewidth=2, **style)
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", label="chance")
+    ax.set(xlabel="False positive rate", ylabel="True positive rate", aspect="equal")
+    return legend(ax, "lower right")
+
+
+def calibration(adata: AnnData, *, key: str = "evaluate", ax: Axes | None = None) -> Axes:
+    """Draw how often a class was true against the probability that it was given, with 95% intervals.
+
+    With more than two classes, all their probabilities are pooled.
+    """
+    from statsmodels.stats.proportion import proportion_confint
+
+    result = stored_result(adata, key, "tl.evaluate")
+    classes, table = _classes(result), result["predictions"].dropna(subset="prediction")
+    actual = table["truth"].to_numpy(dtype=str)[:, None] == np.array(classes)
+    pairs = pd.DataFrame({"given": chances_of(table, classes).ravel(), "true": actual.ravel().astype(float)})
+    bins = pairs.groupby((pairs["given"] * 10).clip(upper=9).astype(int))
+    given, true = bins["given"].mean(), bins["true"].mean()
+    count = bins.size() / table["repeat"].nunique()  # a repeat is no new patient
+    ax = axes(ax, (4.4, 4.4))
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":")
+    ax.vlines(given, *proportion_confint(true * count, count, method="wilson"), color=BLUE, linewidth=1)
+    ax.plot(given, true, "o-", color=BLUE, markersize=4)
+    subject = literal(classes[0]) if len(classes) == 1 else "a class"
+    ax.set(xlabel=f"Probability given to {subject}", ylabel="Share in which it was true", aspect="equal")
+    return ax
+
+
+def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the calls of `tl.evaluate` against the truth, or those of one `classifier` of `tl.compare_origin`.
+
+    Shades are shares of each true class; numbers are counts over all repeats.
+    """
+    if classifier is None:
+        table = stored_result(adata, key or "evaluate", "tl.evaluate")["predictions"]
+    else:
+        table = stored_result(adata, key or "origin_classifiers", "tl.compare_origin")["predictions"]
+        check_choice("classifier", classifier, list(table["classifier"].unique()))
+        table = table[table["classifier"] == classifier]
+    counts = pd.crosstab(table["truth"].astype(object), table["prediction"].astype(object).fillna("no call"))
+    counts = counts.reindex(columns=[*counts.index, *counts.columns.difference(counts.index)], fill_value=0)
+    shares = counts.div(counts.sum(axis=1), axis=0).to_numpy()
+    ax = axes(ax, (2.6 + 0.4 * counts.shape[1], 2.2 + 0.4 * len(counts)))
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    size = 9 if len(counts) <= 6 else 8 if len(counts) <= _MAX_NUMBERED else 6
+    for (row, at), count in np.ndenumerate(counts.to_numpy() * (len(counts) <= _MAX_NUMBERED)):
+        if count:
+            ax.text(
+                at, row, count, ha="center", va="center", size=size, color="white" if shares[row, at] > 0.6 else "black"
+            )
+    tilted = max(map(len, counts.columns)) > 6
+    ax.set_xticks(
+        range(counts.shape[1]),
+        map(literal, counts.columns),
+        size=size,
+        rotation=45 * tilted,
+        ha="right" if tilted else "center",
+    )
+    ax.set_yticks(range(len(counts)), map(literal, counts.index), size=size)
+    ax.set(xlabel="Called", ylabel="True", title=literal(classifier or ""))
+    return ax
+
+
+def survival(adata: AnnData, *, project: str | None = None, key: str = "evaluate", ax: Axes | None = None) -> Axes:
+    """Draw Kaplan-Meier curves by the class called in `tl.evaluate`'s first repeat, for all or one `project`."""
+    from statsmodels.duration.survfunc import SurvfuncRight
+
+    patients = _part(adata, key, "survival", "obs['vital_status'] and obs['survival_days']")["patients"]
+    patients = patients[patients["repeat"] == 1]
+    if project is not None:
+        check_choice("project", project, list(patients["project"].unique()))
+        patients = patients[patients["project"] == project]
+    ax, classes = axes(ax), sorted(patients["prediction"].unique())
+    for name, colour in colours(classes).items():
+        group = patients[patients["prediction"] == name]
+        years = group["days"].to_numpy() / DAYS_PER_YEAR
+        with np.errstate(divide="ignore", invalid="ignore"):  # of the standard error, once nobody is left
+            curve = SurvfuncRight(years, group["died"].to_numpy(dtype=int))
+        times, alive = np.array([0, *curve.surv_times, years.max()]), np.array([1, *curve.surv_prob])
+        style = {"color": colour, "linestyle": dashes(classes)[name], "label": f"called {literal(name)} ({len(group)})"}
+        ax.step(times, [*alive, alive[-1]], where="post", **style)
+        censored = years[~group["died"].to_numpy(dtype=bool)]
+        ax.plot(
+            censored,
+            alive[np.searchsorted(curve.surv_times, censored, "right")],
+            "|",
+            color=colour,
+            markersize=3,
+            alpha=0.5,
+        )
+    ax.set(xlabel="Years", ylabel="Share alive", ylim=(0, 1.02), title=literal(project or ""))
+    return legend(ax, "lower left")
+
+
+def gene_stability(adata: AnnData, *, n_genes: int = 20, key: str = "evaluate", ax: Axes | None = None) -> Axes:
+    """Draw how many of `tl.evaluate`'s folds had a gene among their strongest."""
+    genes = _part(adata, key, "stability", "folds of a renalis model")["genes"].head(n_genes)
+    ax = gene_rows(ax, genes.index)
+    ax.barh(range(len(genes)), genes["share_of_folds"], color=BLUE)
+    ax.set(xlabel="Share of folds", xlim=(0, 1))
+    return ax

@@ -1,0 +1,44 @@
+"""Plots of a trained model."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from renalis._util.errors import InputError
+from renalis.pl._style import BLUE, GREEN, GREY, VERMILION, axes, gene_rows, legend
+
+_LOSSES = {
+    "total": ("total", "black", "-"),
+    "mse": ("reconstruction (MSE)", BLUE, "-"),
+    "focal": ("focal", VERMILION, "--"),
+    "held_out": ("held out", GREEN, "-."),
+}
+
+
+def loss_curves(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a trained `models.CostHDL`'s losses by epoch, and mark the epoch that was kept."""
+    if not hasattr(model, "history_"):
+        raise InputError("Loss curves come from a trained CostHDL; give one.")
+    ax = axes(ax)
+    for name, losses in model.history_.dropna(axis=1, how="all").items():
+        label, colour, dash = _LOSSES[name]
+        ax.plot(losses.index, losses, color=colour, linestyle=dash, marker="." if len(losses) < 30 else "", label=label)
+    ax.axvline(model.best_epoch_, color=GREY, linestyle=":", label="kept")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="Epoch", ylabel="Loss", yscale="log")
+    return legend(ax, "best")
+
+
+def gene_contributions(genes: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw rows of ``model.explain`` or ``model.class_genes``, such as those of one sample or one class."""
+    if not {"gene", "level", "contribution"} <= set(getattr(genes, "columns", ())) or genes.empty:
+        raise InputError("There are no genes to draw; give rows of model.explain or model.class_genes.")
+    ax = gene_rows(ax, genes["gene"])
+    ax.barh(range(len(genes)), genes["contribution"], color=np.where(genes["level"] == "high", VERMILION, BLUE))
+    ax.legend([Patch(color=VERMILION), Patch(color=BLUE)], ["high", "low"], frameon=False, loc="lower right")
+    ax.set_xlabel("Contribution to the call")
+    return ax

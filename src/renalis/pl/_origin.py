@@ -1,0 +1,69 @@
+"""Plots of how the origin paper's genes were chosen."""
+
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from renalis._data.matrix import stored_result
+from renalis._util.errors import check_choice
+from renalis.pl._style import BLUE, GREY, PALE, SKY, VERMILION, axes, gene_rows, legend, literal
+from renalis.tl._inputs import storable_name
+
+
+def volcano(adata: AnnData, cancer: str, *, key: str = "degs", ax: Axes | None = None) -> Axes:
+    """Draw one cancer's fold changes against their FDR, from `tl.degs`."""
+    check_choice("cancer", cancer, list(stored_result(adata, key, "tl.degs")["counts"].index))
+    change, fdr, found = (adata.varm[key + part][storable_name(cancer)] for part in ("_log2_change", "_fdr", ""))
+    own = adata.var[f"{key}_specific_to"] == cancer
+    top = own & adata.var[f"{key}_top"]
+    kinds = {
+        "no DEG": (~found & ~own & change.notna(), PALE),
+        "DEG of several cancers": (found & ~own, SKY),
+        "specific": (own & ~top, BLUE),
+        "top": (top, VERMILION),
+    }
+    ax = axes(ax)
+    for name, (genes, colour) in kinds.items():
+        style: dict[str, Any] = {
+            "color": colour,
+            "s": 7,
+            "linewidths": 0,
+            "rasterized": True,
+            "label": f"{name} ({genes.sum():,})",
+        }
+        ax.scatter(change[genes], -np.log10(fdr[genes].clip(1e-300)), **style)
+    ax.set(xlabel="log2 fold change", ylabel="-log10 FDR", title=literal(cancer))
+    return legend(ax, "best")
+
+
+def deg_overlap(adata: AnnData, *, n_sets: int = 20, key: str = "degs", ax: Axes | None = None) -> Axes:
+    """Draw an UpSet plot of the cancers' DEGs: the `n_sets` largest sets of genes that the same cancers share."""
+    stored_result(adata, key, "tl.degs")
+    found = adata.varm[key]
+    sizes = found[found.any(axis=1)].value_counts().head(n_sets)
+    member = sizes.index.to_frame().to_numpy(dtype=bool)
+    ax = axes(ax, (2.2 + 0.32 * len(sizes), 3 + 0.25 * found.shape[1]))
+    # The bars take the upper part of the axes, and the grid of dots the lower.
+    rows = -0.09 * (1 + np.arange(found.shape[1]))
+    bars = ax.bar(range(len(sizes)), sizes / max(sizes, default=1), color=np.where(member.sum(axis=1) == 1, BLUE, GREY))
+    ax.bar_label(bars, [f"{size:,}" for size in sizes], size=7, rotation=90, padding=2)
+    for at, inside in enumerate(member):
+        ax.plot([at] * len(rows), rows, "o", color=PALE, markersize=5)
+        ax.plot([at] * inside.sum(), rows[inside], "o-", color="black", markersize=5)
+    ax.set_yticks(rows, map(literal, found.columns), size=8)
+    ax.set(xticks=[], ylim=(rows[-1] - 0.06, 1.2), title="Shared DEGs (blue: of one cancer only)")
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def relief_weights(adata: AnnData, *, n_genes: int = 30, key: str = "relief", ax: Axes | None = None) -> Axes:
+    """Draw the highest weights of `tl.relief` or `tl.origin_panel`; the selected genes are blue."""
+    method = stored_result(adata, key, "tl.relief")["params"]["method"]
+    top = adata.var.dropna(subset=f"{key}_weight").nlargest(n_genes, f"{key}_weight")
+    ax = gene_rows(ax, top.index)
+    ax.barh(range(len(top)), top[f"{key}_weight"], color=np.where(top[f"{key}_selected"], BLUE, PALE))
+    ax.set_xlabel(f"{method} weight")
+    return ax
