@@ -39,7 +39,7 @@ def test_bundled_lengths_are_near_real_ones(star, cohort):
         coding = var[var["gene_type"] == "protein_coding"]
         bundled = annotation(coding.index)["length"]
         assert bundled.notna().mean() > 0.95
-        assert np.log2(bundled / coding["length"]).abs().median() < 0.45
+        assert np.log2(bundled / coding["length"]).abs().median() < 0.1
 
 
 @pytest.fixture

@@ -1,16 +1,18 @@
 """Whether a sample is unlike the training samples: another tissue, or normal tissue."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from renalis._core.low_rank import spaced_rows
 
-# Shares of true samples that each of the two checks may flag.
-_DISTANT_SHARE, _NORMAL_SHARE = 0.025, 0.01
+# Shares of true samples that may be taken for foreign, and for normal tissue.
+_FOREIGN_SHARE, _NORMAL_SHARE = 0.025, 0.01
 _PER_PROTOTYPE, _LEAST_PER_PROTOTYPE, _MOST_CLUSTERED = 25, 3, 500
 _MIN_MEASURED = 0.5
+# Room for another pipeline, which shifts every gene a little and a few by any amount.
+_PIPELINE_VARIANCE, _MOST_PER_GENE = 1.0, 9.0
 
 
 def _distances(x: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
@@ -50,52 +52,104 @@ def _limit(scores: np.ndarray, share: float) -> float:
     return float(ordered[-above] if above else ordered[-1] + (ordered[-1] - np.median(ordered)) / 4)
 
 
-def _normal_scores(x: np.ndarray, markers: list[np.ndarray]) -> np.ndarray:
-    """The mean level of whichever set of markers is lowest; -inf where a set was not measured."""
-    means = [
-        np.where(
-            np.isnan(x[:, genes]).mean(axis=1) <= 1 - _MIN_MEASURED,
-            np.nansum(x[:, genes], axis=1) / (~np.isnan(x[:, genes])).sum(axis=1).clip(1),
-            -np.inf,
-        )
-        for genes in markers
-    ]
-    return np.min(means, axis=0) if means else np.full(len(x), -np.inf)
+def _mean_measured(values: np.ndarray) -> np.ndarray:
+    """Each row's mean; NaN if too few of its values were measured."""
+    count = (~np.isnan(values)).sum(axis=1)
+    return np.where(count >= _MIN_MEASURED * values.shape[1], np.nansum(values, axis=1) / count.clip(1), np.nan)
 
 
 @dataclass(frozen=True)
-class Novelty:
-    """Two checks, with limits set on held-out training samples.
+class Prototypes:
+    """For one kind of tumour: a sample is foreign if it correlates poorly with every cluster of training samples."""
 
-    A sample is unlike training if, on `columns`, it correlates poorly with every prototype; or if every set of
-    normal tissue's `markers` is higher in it than in nearly all training samples.
-    """
+    n_genes: ClassVar[int] = 2000
 
     columns: np.ndarray
-    prototypes: np.ndarray
-    distance_limit: float
-    markers: list[np.ndarray]
-    normal_limit: float
+    means: np.ndarray
+    limit: float
 
     @classmethod
     def learn(
-        cls, x: np.ndarray, codes: np.ndarray, folds: np.ndarray, columns: np.ndarray, markers: list[np.ndarray]
-    ) -> Self:
-        """From complete training values, with prototypes for each class of `codes`."""
-        compared, distances = x[:, columns], np.empty(len(x))
+        cls, x: np.ndarray, columns: np.ndarray, codes: np.ndarray, folds: np.ndarray, scores: np.ndarray
+    ) -> tuple[Self, np.ndarray]:
+        """The check on these `columns` of `x`, and a mask of the rows that passed it when held out."""
+        x, distances = x[:, columns], np.empty(len(x))
         for fold in np.unique(folds):
             held = folds == fold
-            distances[held] = _distances(compared[held], _prototypes(compared[~held], codes[~held]))
-        distance_limit = _limit(distances, _DISTANT_SHARE)
-        usual = distances <= distance_limit
-        normal_limit = _limit(_normal_scores(x[usual], markers), _NORMAL_SHARE) if markers else np.inf
-        return cls(columns, _prototypes(compared[usual], codes[usual]), distance_limit, markers, normal_limit)
+            distances[held] = _distances(x[held], _prototypes(x[~held], codes[~held]))
+        limit = _limit(distances, _FOREIGN_SHARE)
+        usual = distances <= limit
+        return cls(columns, _prototypes(x[usual], codes[usual]), limit), usual
 
-    def judged(self, x: np.ndarray) -> np.ndarray:
-        """Mark the rows that hold enough genes to be compared."""
-        return np.isnan(x[:, self.columns]).mean(axis=1) <= 1 - _MIN_MEASURED
+    def excess(self, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """How far past the limit each row is; NaN if it has too few genes to tell."""
+        x = x[:, self.columns]
+        return np.where(np.isnan(_mean_measured(x)), np.nan, _distances(x, self.means) - self.limit)
 
-    def unlike(self, x: np.ndarray) -> np.ndarray:
-        """Mark the rows that fail either check."""
-        distant = self.judged(x) & (_distances(x[:, self.columns], self.prototypes) > self.distance_limit)
-        return distant | (_normal_scores(x, self.markers) > self.normal_limit)
+
+def _class_moments(x: np.ndarray, codes: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    groups = [x[codes == code] if (codes == code).any() else x for code in range(n_classes)]
+    means = np.array([rows.mean(axis=0) for rows in groups])
+    variances = np.maximum([rows.var(axis=0) for rows in groups], (x - means[codes]).var(axis=0))
+    return means, variances + _PIPELINE_VARIANCE
+
+
+def _misfits(x: np.ndarray, scores: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Rows x two signs of a stranger: genes far from those of the class called, and a weak call."""
+    called = scores.argmax(axis=1)
+    squares = np.minimum(np.square(x - means[called]) / variances[called], _MOST_PER_GENE)
+    return np.column_stack([_mean_measured(squares), -scores.max(axis=1)])
+
+
+@dataclass(frozen=True)
+class ClassFit:
+    """For several tissues: a sample is foreign if it fits the class that it is called poorly, and weakly."""
+
+    # Tissues differ most in a few hundred genes; in the rest, pipelines differ nearly as much.
+    n_genes: ClassVar[int] = 600
+
+    columns: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+    weights: np.ndarray
+    limit: float
+
+    @classmethod
+    def learn(
+        cls, x: np.ndarray, columns: np.ndarray, codes: np.ndarray, folds: np.ndarray, scores: np.ndarray
+    ) -> tuple[Self, np.ndarray]:
+        """As `Prototypes.learn`, with the learner's held-out `scores`."""
+        n_classes, scored = scores.shape[1], np.isfinite(scores).all(axis=1)
+        x, misfits = x[:, columns], np.empty((len(x), 2))
+        scores = np.where(scored[:, None], scores, np.eye(n_classes)[codes])
+        for fold in np.unique(folds):
+            held = folds == fold
+            misfits[held] = _misfits(x[held], scores[held], *_class_moments(x[~held], codes[~held], n_classes))
+        spread = np.ptp(np.quantile(misfits, [0.5, 0.9], axis=0), axis=0)
+        weights = np.array([1, scored.all()]) / spread.clip(1e-6)
+        limit = _limit(misfits @ weights, _FOREIGN_SHARE + _NORMAL_SHARE)
+        return cls(columns, *_class_moments(x, codes, n_classes), weights, limit), misfits @ weights <= limit
+
+    def excess(self, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """How far past the limit each row is; NaN if it has too few genes to tell."""
+        return _misfits(x[:, self.columns], scores, self.means, self.variances) @ self.weights - self.limit
+
+
+@dataclass(frozen=True)
+class NormalTissue:
+    """A sample is normal tissue if each set of `markers`, with its `head_starts`, passes a level that tumours keep to."""
+
+    markers: list[np.ndarray]
+    head_starts: np.ndarray
+    limit: float
+
+    @classmethod
+    def learn(cls, x: np.ndarray, markers: list[np.ndarray], head_starts: np.ndarray, lowest_limit: float) -> Self:
+        """From tumours."""
+        levels = cls(markers, head_starts, 0).excess(x)
+        return cls(markers, head_starts, max(_limit(levels, _NORMAL_SHARE), lowest_limit))
+
+    def excess(self, x: np.ndarray) -> np.ndarray:
+        """How far past the limit each row is; NaN if it has too few genes to tell."""
+        levels = np.column_stack([_mean_measured(x[:, genes]) for genes in self.markers])
+        return (levels + self.head_starts).min(axis=1) - self.limit

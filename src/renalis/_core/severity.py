@@ -8,12 +8,11 @@ import numpy as np
 # Added to each gene's variance, so that quiet genes, whose differences are mostly noise, count less.
 _QUIET_VARIANCE = 0.25
 _CLIP = 3.0
-# Weight of a gene's distance from its mean, whichever way: advanced tumours stray further.
-_BEND = 0.7
 _SHARING = 0.5
 # Members are weighted by this power of their held-out likelihood, so that only a clear winner dominates.
 _TRUST = 0.25
 _MIN_PER_SIDE = 3
+_MIN_FOR_ARTEFACTS = 500
 
 
 class _Member(NamedTuple):
@@ -26,8 +25,17 @@ _MEMBERS = (_Member(None, 0, 0.3), _Member(None, 0, 1), _Member(2000, 1, 2), _Me
 
 
 def _features(x: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    z = np.clip((x - mean) / scale, -_CLIP, _CLIP)
-    return np.hstack([z, _BEND * np.abs(z)])
+    return np.clip((x - mean) / scale, -_CLIP, _CLIP)
+
+
+def _artefact_axes(lengths: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """The ways in which a sample moves when its size, or the weight of gene length, is misjudged."""
+    if len(scale) < _MIN_FOR_ARTEFACTS:
+        return np.empty((len(scale), 0), np.float32)
+    directions, known = [np.ones(len(scale))], ~np.isnan(lengths)
+    if known.mean() > 0.5 and np.ptp(lengths[known]) > 0:
+        directions.append(np.nan_to_num(np.log(lengths) - np.log(lengths[known]).mean()))
+    return np.linalg.qr(np.transpose(directions / scale))[0].astype(np.float32)
 
 
 def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -53,13 +61,12 @@ class _Blend:
         if member.n_genes is None:
             gram = self.gram[np.ix_(used, used)]
         else:
-            straight = self.z[:, : self.z.shape[1] // 2]
             spread_out[used] = y * reach
-            association = np.abs(spread_out @ straight)
+            association = np.abs(spread_out @ self.z)
             top = np.argsort(-association, kind="stable")[: member.n_genes]
             emphasis[:] = 0
             emphasis[top] = (association[top] / max(association.max(), 1e-12)) ** (2 * member.sharpness)
-            chosen = straight[:, top][used]
+            chosen = self.z[:, top][used]
             gram = (chosen * emphasis[top]) @ chosen.T
         gram = gram * np.where(groups[:, None] == groups, 1, sharing)
         ridge = member.penalty * max(np.trace(gram) / len(gram), 1e-12) * np.eye(len(gram))
@@ -67,7 +74,7 @@ class _Blend:
         return emphasis * (spread_out @ self.z)
 
     def members(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Weights (features x members) and held-out scores (rows x members). Rows where `y` is NaN only get scores."""
+        """Weights (genes x members) and held-out scores (rows x members). Rows where `y` is NaN only get scores."""
 
         def fitted(used: np.ndarray) -> np.ndarray:
             used = used & ~np.isnan(y)
@@ -100,16 +107,20 @@ class Severity:
     weights: np.ndarray
 
     @classmethod
-    def learn(cls, x: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> tuple[Self, np.ndarray]:
+    def learn(
+        cls, x: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray, lengths: np.ndarray
+    ) -> tuple[Self, np.ndarray]:
         """The model, and the held-out scores of group 0.
 
         `stages` run from 0 to 3, with 0.5 and 2.5 where only the half is known. Other `groups` are related
-        cancers, which help as far as the held-out scores bear out.
+        cancers, which help as far as the held-out scores bear out. The scores ignore any trend with the genes' `lengths`.
         """
         own = groups == 0
         mean, scale = x[own].mean(axis=0), np.sqrt(x[own].var(axis=0) + _QUIET_VARIANCE)
         z = _features(_centred(x, groups), np.zeros_like(mean), scale)
         centre, z = z[own].mean(axis=0), _centred(z, groups)
+        artefacts = _artefact_axes(lengths, scale)
+        z -= z @ artefacts @ artefacts.T
         blend = _Blend(z, z @ z.T, groups, folds)
 
         severity = stages + (stages >= 2)  # the step from early to late counts double
@@ -127,6 +138,7 @@ class Severity:
             shares = _shares(held_out[known], higher[known])
             columns.append((weights @ shares, held_out @ shares))
         weights, held_out = map(np.column_stack, zip(*columns, strict=True))
+        weights -= artefacts @ (artefacts.T @ weights)
         return cls(mean, scale, centre, weights.astype(np.float32)), held_out[own]
 
     def all_scores(self, x: np.ndarray) -> np.ndarray:
@@ -140,7 +152,7 @@ class Severity:
     def contributions(self, x: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """Each gene's part in the score, signed towards each row's class."""
         parts = (_features(x, self.mean, self.scale) - self.centre) * self.weights[:, 0]
-        return np.add(*np.hsplit(parts, 2)) * (2 * codes[:, None] - 1)
+        return parts * (2 * codes[:, None] - 1)
 
 
 def two_sided(score: np.ndarray) -> np.ndarray:

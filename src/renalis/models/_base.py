@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from renalis._core.calibration import MIN_FOR_COVERAGE, Calibration, Rule
 from renalis._core.low_rank import Filler
-from renalis._core.novelty import Novelty
+from renalis._core.novelty import ClassFit, NormalTissue, Prototypes
 from renalis._data.genes import symbols
 from renalis._data.profile import Profile
 from renalis._data.samples import Labelled, check_classes
@@ -23,7 +23,7 @@ from renalis._util.messages import note, tell
 from renalis._util.threads import worker_count
 from renalis.models._cohort import Cohort
 from renalis.models._file import pack, unpack, write_model
-from renalis.models._novelty import learn_novelty
+from renalis.models._novelty import learn_checks
 from renalis.models._provenance import Provenance
 
 # Of where and how a fit runs, not of what it learns.
@@ -62,18 +62,19 @@ class Recipe(NamedTuple):
     n_folds: int
     rule: Rule
     min_coverage: float = 0.5
-    novelty_genes: int = 2000
+    novelty: type[Prototypes | ClassFit] = Prototypes
     expressed_only: bool = True
 
 
 @dataclass(frozen=True)
 class Reading:
-    """New samples on a model's genes, with gaps filled, and what is amiss with each."""
+    """New samples on a model's genes, with gaps filled; which have enough of them; their profile; their scores."""
 
     x: np.ndarray
     measured: np.ndarray
     covered: np.ndarray
-    unlike: np.ndarray
+    levels: np.ndarray
+    scores: np.ndarray
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -157,21 +158,15 @@ class Model(ABC):
         panel = genes["panel"].to_numpy()
         self.centroids_ = np.array([x[cohort.codes == code].mean(axis=0)[panel] for code in range(len(self.classes_))])
 
-        novelty, kept = learn_novelty(
-            cohort, recipe.novelty_genes, genes.index if self.scale_ is None else genes.index[:0]
-        )
+        read_as_levels = genes.index if self.scale_ is None else genes.index[:0]
+        novelty, normal_tissue, kept = learn_checks(cohort, recipe.novelty, held_out, read_as_levels)
         profile = cohort.profile.narrowed(kept)
-        self.profile_: Profile | None = profile
-        self.novelty_: Novelty | None = novelty
-        self.filler_: Filler | None = None
-        if self.scale_ is None:
-            self.filler_ = Filler.learn(cohort.x if kept.all() else cohort.x[:, kept])
-            self.genes_ = genes.reindex(profile.genes.index, fill_value=False)
-            self.means_ = self.filler_.mean
-        else:
-            self.genes_, self.means_ = genes, x.mean(axis=0)
-            if not (profile.anchors.any() or profile.unit == "scaled"):
-                self.profile_ = self.novelty_ = None
+        # Without anchors a profile converts no unit, which would bind a model that has its own scale.
+        checked = self.scale_ is None or profile.anchors.any() or profile.unit == "scaled"
+        self.profile_, self.novelty_, self.normal_tissue_ = (profile, novelty, normal_tissue) if checked else [None] * 3
+        self.filler_ = None if self.scale_ else Filler.learn(cohort.rows_on(kept))
+        self.genes_ = genes if self.scale_ else genes.reindex(profile.genes.index, fill_value=False)
+        self.means_ = self.filler_.mean if self.filler_ else x.mean(axis=0)
 
     def _calibrate(self, held_out: np.ndarray, cohort: Cohort) -> None:
         calibration = Calibration.learn(held_out, cohort.codes, self.recipe.rule)
@@ -195,19 +190,24 @@ class Model(ABC):
     def _read(self, adata: AnnData, unit: str | None, layer: str | None) -> Reading:
         self._check_fitted()
         levels = self.profile_.apply(adata, unit, layer) if self.profile_ else np.empty((adata.n_obs, 0))
-        unlike = self.novelty_.unlike(levels) if self.novelty_ else np.zeros(adata.n_obs, dtype=bool)
         x = levels if self.scale_ is None else self.scale_.apply(adata, self.genes_.index, unit, layer)
         measured = ~np.isnan(x)
         if self.filler_:
-            x, coverage = self.filler_.fill(x), measured.mean(axis=1)
+            x, coverage = self.filler_.fill(x.copy()), measured.mean(axis=1)
         else:
             silent = np.where(measured, x, np.inf).min(axis=1) == np.where(measured, x, -np.inf).max(axis=1)
             x, coverage = np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * ~silent
         covered = coverage >= self.recipe.min_coverage
         self._say_what_is_missing(adata, measured, covered)
-        if self.novelty_ and (unjudged := (covered & ~self.novelty_.judged(levels)).sum()):
+        return Reading(x, measured, covered, levels, self.learner_.scores(x[:, self._panel]))
+
+    def _unlike(self, reading: Reading) -> np.ndarray:
+        if self.novelty_ is None:
+            return np.zeros(len(reading.x), dtype=bool)
+        excess = self.novelty_.excess(reading.levels, reading.scores)
+        if unjudged := (reading.covered & np.isnan(excess)).sum():
             note(f"{unjudged} samples have too few genes to tell whether they are like the training samples.")
-        return Reading(x, measured, covered, unlike)
+        return np.fmax(excess, self.normal_tissue_.excess(reading.levels) if self.normal_tissue_ else np.nan) > 0
 
     def _say_what_is_missing(self, adata: AnnData, measured: np.ndarray, covered: np.ndarray) -> None:
         absent = ~measured.any(axis=0)
@@ -226,9 +226,8 @@ class Model(ABC):
 
     def _probabilities(self, reading: Reading) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each sample's probabilities, call and candidates."""
-        scores = self.learner_.scores(reading.x[:, self._panel])
         calibration = self.calibration_ or Calibration.none(len(self.classes_))
-        p = calibration.probabilities(scores)
+        p = calibration.probabilities(reading.scores)
         return p, calibration.calls(p), calibration.candidates(p)
 
     def _more_columns(self, reading: Reading, p: np.ndarray, calls: np.ndarray) -> dict[str, Any]:
@@ -258,7 +257,7 @@ class Model(ABC):
             **self._more_columns(reading, p, calls),
         }
         table = pd.DataFrame(answers).astype({"candidates": object}).where(pd.Series(reading.covered), axis=0)
-        reasons = {"low_coverage": ~reading.covered, "unlike_training": reading.unlike, "uncertain": uncertain}
+        reasons = {"low_coverage": ~reading.covered, "unlike_training": self._unlike(reading), "uncertain": uncertain}
         table.insert(0, "sample", adata.obs_names)
         table.insert(2, "status", np.select(list(reasons.values()), list(reasons), "ok"))
         return table
@@ -322,6 +321,11 @@ class Model(ABC):
         }
         return lines | ({"Notes": " ".join(self.notes_)} if self.notes_ else {}) | self.card_
 
+    @property
+    def _part_kinds(self) -> dict[str, type]:
+        shared = {"calibration": Calibration, "normal_tissue": NormalTissue, "filler": Filler}
+        return {"learner": self.recipe.learner, "novelty": self.recipe.novelty, **shared}
+
     def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         return {}, {}
 
@@ -341,7 +345,7 @@ class Model(ABC):
             "provenance": asdict(self.provenance_),
         }
         arrays |= {"means": self.means_, "centroids": self.centroids_}
-        for name in ("learner", "calibration", "novelty", "filler"):
+        for name in self._part_kinds:
             arrays |= pack(name, getattr(self, f"{name}_"))
         for name in ("profile", "scale"):
             if part := getattr(self, f"{name}_"):
@@ -357,8 +361,7 @@ class Model(ABC):
         model.genes_ = pd.DataFrame(header["genes"]).set_index("gene").rename_axis(None)
         model.provenance_ = Provenance(**header["provenance"])
         model.means_, model.centroids_ = arrays["means"], arrays["centroids"]
-        parts = {"learner": model.recipe.learner, "calibration": Calibration, "novelty": Novelty, "filler": Filler}
-        for name, kind in parts.items():
+        for name, kind in model._part_kinds.items():
             setattr(model, f"{name}_", unpack(kind, name, arrays))
         model.profile_ = Profile.from_parts(header["profile"], arrays) if "profile" in header else None
         model.scale_ = Scale.from_parts(header["scale"], arrays) if "scale" in header else None
@@ -368,13 +371,12 @@ class Model(ABC):
 
     def _try_out(self) -> None:
         """Pass the mean sample through every part, so that parts that do not fit show as damage."""
-        x = self.means_[None].astype(float)
-        if self.filler_ and self.profile_:
-            self.filler_.fill(np.full((1, len(self.profile_.genes)), np.nan))[:, self._panel]
-        elif self.scale_ is None:
+        if (self.scale_ is None) != bool(self.filler_ and self.profile_):
             raise ValueError("it has no way to read samples")
-        if self.novelty_ and self.profile_:
-            self.novelty_.unlike(np.zeros((1, len(self.profile_.genes))))
-        p = self._probabilities(Reading(x, x, x, x))[0]
+        levels = np.zeros((1, len(self.profile_.genes) if self.profile_ else 0))
+        x = self.filler_.fill(levels * np.nan) if self.filler_ else self.means_[None].astype(float)
+        reading = Reading(x, np.isfinite(x), np.zeros(1, dtype=bool), levels, self.learner_.scores(x[:, self._panel]))
+        self._unlike(reading)
+        p = self._probabilities(reading)[0]
         if p.shape != (1, len(self.classes_)) or not np.isfinite(p).all():
             raise ValueError("it does not give a probability for each class")

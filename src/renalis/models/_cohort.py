@@ -62,6 +62,10 @@ class Cohort:
         """The levels of the rows."""
         return self.levels[: len(self.codes)]
 
+    def rows_on(self, kept: np.ndarray) -> np.ndarray:
+        """The levels of the rows, on the `kept` genes."""
+        return self.x if kept.all() else self.x.compress(kept, axis=1)
+
     def levels_of(self, samples: pd.Index) -> np.ndarray:
         """The levels of any of `samples`."""
         return self.levels[self.samples.get_indexer(samples)]

@@ -1,11 +1,9 @@
 """The genes by which a model notices a sample that is unlike its training samples."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from renalis._core.novelty import Novelty
+from renalis._core.novelty import ClassFit, NormalTissue, Prototypes
 from renalis._data.genes import annotation
 from renalis._data.samples import NORMAL, sample_kinds
 from renalis._data.tissues import NEPHRON
@@ -15,6 +13,8 @@ _MIN_CODING = 1000
 _MIN_NORMALS, _NORMAL_MARKERS, _MIN_MARKERS = 3, 50, 4
 # Normal kidney has its markers at level 6 or more, so a cohort that never expresses them sets no limit below this.
 _LOWEST_NEPHRON_LIMIT = 4.0
+# The medulla has little proximal tubule, though more than a chromophobe tumour.
+_HEAD_STARTS = {"proximal": 3.0, "distal": 0.0}
 
 
 def portable(facts: pd.DataFrame) -> np.ndarray:
@@ -23,35 +23,35 @@ def portable(facts: pd.DataFrame) -> np.ndarray:
     return coding if coding.sum() >= _MIN_CODING else np.ones(len(coding), dtype=bool)
 
 
-def _normal_markers(cohort: Cohort, facts: pd.DataFrame) -> tuple[list[np.ndarray], float]:
-    """Sets of genes that are high in normal tissue, and the lowest limit that they may have."""
+def _normal_markers(cohort: Cohort, facts: pd.DataFrame) -> tuple[list[np.ndarray], list[float], float]:
+    """Sets of genes that are high in normal tissue, their head starts, and the lowest limit that they may have."""
     normals = cohort.samples[sample_kinds(cohort.adata)[cohort.samples] == NORMAL]
     if normals.isin(cohort.rows.labels.index).any():
-        return [], np.inf
+        return [], [], np.inf
     if len(normals) >= _MIN_NORMALS:
         excess = np.median(cohort.levels_of(normals), axis=0) - (cohort.x.mean(axis=0) + cohort.x.std(axis=0))
         highest = np.argsort(-excess * portable(facts), kind="stable")[:_NORMAL_MARKERS]
         if len(highest := highest[excess[highest] > 1]) >= _MIN_MARKERS:
-            return [np.sort(highest)], -np.inf
-    parts = [np.flatnonzero(facts["symbol"].isin(symbols.split())) for symbols in NEPHRON.values()]
-    return (parts if min(map(len, parts)) >= _MIN_MARKERS else []), _LOWEST_NEPHRON_LIMIT
+            return [np.sort(highest)], [0], -np.inf
+    parts = [np.flatnonzero(facts["symbol"].isin(NEPHRON[part].split())) for part in _HEAD_STARTS]
+    return (parts if min(map(len, parts)) >= _MIN_MARKERS else []), list(_HEAD_STARTS.values()), _LOWEST_NEPHRON_LIMIT
 
 
-def learn_novelty(cohort: Cohort, n_genes: int, also: pd.Index) -> tuple[Novelty, np.ndarray]:
-    """The checks, and a mask of the profile's genes to keep: theirs, the anchors, and `also` these."""
+def learn_checks(
+    cohort: Cohort, kind: type[Prototypes | ClassFit], held_out: np.ndarray, also: pd.Index
+) -> tuple[Prototypes | ClassFit, NormalTissue | None, np.ndarray]:
+    """The two checks, and a mask of the profile's genes that they read: theirs, the anchors, and `also` these."""
     genes = cohort.profile.genes.index
     facts = annotation(genes)
     variance = cohort.x.var(axis=0) * portable(facts)
-    compared = np.sort(np.argsort(-variance, kind="stable")[: min(n_genes, np.count_nonzero(variance))])
-    markers, lowest_limit = _normal_markers(cohort, facts)
-    novelty = Novelty.learn(cohort.x, cohort.codes, cohort.folds, compared, markers)
-
+    compared = np.sort(np.argsort(-variance, kind="stable")[: min(kind.n_genes, np.count_nonzero(variance))])
+    markers, head_starts, lowest_limit = _normal_markers(cohort, facts)
     kept = genes.isin(also) | cohort.profile.anchors
     kept[np.concatenate([compared, *markers])] = True
-    place = np.cumsum(kept) - 1
-    return replace(
-        novelty,
-        columns=place[compared],
-        markers=[place[part] for part in markers],
-        normal_limit=max(novelty.normal_limit, lowest_limit),
-    ), kept
+
+    x, place = cohort.rows_on(kept), np.cumsum(kept) - 1
+    novelty, usual = kind.learn(x, place[compared], cohort.codes, cohort.folds, held_out)
+    if not markers:
+        return novelty, None, kept
+    normal = NormalTissue.learn(x[usual], [place[part] for part in markers], np.array(head_starts), lowest_limit)
+    return novelty, normal, kept

@@ -11,6 +11,7 @@ from anndata import AnnData
 from renalis import tl
 from renalis._core.forest import Forest
 from renalis._core.marker_ranks import MarkerRanks
+from renalis._core.novelty import ClassFit
 from renalis._data.genes import annotation
 from renalis._data.matrix import expression
 from renalis._data.samples import Labelled
@@ -21,10 +22,9 @@ from renalis.models._base import Learned, Model, Reading, Recipe
 from renalis.models._cohort import Cohort
 from renalis.models._novelty import portable
 
-# Tissues differ most in a few hundred genes; in the rest, pipelines differ nearly as much.
 _RECIPES = {
-    "ranks": Recipe(MarkerRanks, n_folds=5, rule="own", novelty_genes=600),
-    "paper": Recipe(Forest, n_folds=3, rule="own", min_coverage=0.9, novelty_genes=600),
+    "ranks": Recipe(MarkerRanks, n_folds=5, rule="own", novelty=ClassFit),
+    "paper": Recipe(Forest, n_folds=3, rule="own", min_coverage=0.9, novelty=ClassFit),
 }
 _GENE_COLUMNS = {"origin_panel": "panel", "degs_specific_to": "specific_to", "relief_weight": "relief_weight"}
 _RANKED = 3
@@ -86,7 +86,7 @@ class OriginClassifier(Model):
             return self._learn_paper(cohort)
         genes = cohort.profile.genes.index
         offered = portable(annotation(genes))
-        x, normal = cohort.x.compress(offered, axis=1), cohort.rows.labels.map(is_normal_class).to_numpy(bool)
+        x, normal = cohort.rows_on(offered), cohort.rows.labels.map(is_normal_class).to_numpy(bool)
         learner, columns, held_out = MarkerRanks.learn(
             x, cohort.codes, normal, cohort.folds, seed=self.seed, n_jobs=self.n_jobs
         )

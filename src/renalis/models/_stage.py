@@ -11,6 +11,7 @@ from anndata import AnnData
 from renalis import tl
 from renalis._core.network import TABLE_4, Network, NetworkSpec
 from renalis._core.severity import Severity, two_sided
+from renalis._data.genes import annotation
 from renalis._data.matrix import column, expression
 from renalis._data.samples import Labelled, as_text
 from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, early_or_late, staged_tumours
@@ -143,9 +144,8 @@ class StageClassifier(Model):
         projects = as_text(cohort.adata.obs["project"][helpers]).fillna("") if len(helpers) else pd.Series()
         groups = np.concatenate([np.zeros(len(own), int), 1 + pd.factorize(projects, sort=True)[0]])
         used, folds = own.append(helpers), np.pad(cohort.folds, (0, len(helpers)), constant_values=-1)
-        learner, held_out = Severity.learn(
-            cohort.levels_of(used), stages[used].map(_PLACE).to_numpy(float), groups, folds
-        )
+        places, lengths = stages[used].map(_PLACE).to_numpy(float), annotation(genes)["length"].to_numpy(float)
+        learner, held_out = Severity.learn(cohort.levels_of(used), places, groups, folds, lengths)
         self.substages_, self.substage_reliability_ = Substages.learn(held_out[:, 1:], stages[own])
 
         tumours = AnnData(cohort.x, pd.DataFrame({STAGE_LABEL: stages[own], "sample_type": "Primary Tumor"}))
