@@ -7,6 +7,7 @@ from pathlib import Path
 import anndata
 import hypothesis
 import matplotlib as mpl
+import numpy as np
 import pytest
 
 import renalis as rn
@@ -97,6 +98,42 @@ def logged(counts):
     rn.pp.log2(counts)
     rn.pp.stage_labels(counts)
     return counts
+
+
+def simulate_tissues(projects, n_tumours=40, n_normals=10, n_genes=400):
+    """Cancers that differ in most genes, with deaths that follow the stage."""
+    parts = []
+    for seed, project in enumerate(projects):
+        part = rn.datasets.simulate(n_tumours, n_normals, n_genes, seed=seed)
+        late = part.obs["ajcc_pathologic_stage"].isin(["Stage III", "Stage IV"]).to_numpy()
+        owner, rng = part.obs["patient"].factorize()[0], np.random.default_rng(seed)
+        death, last_seen = (
+            rng.exponential(1, n_tumours)[owner] * np.where(late, 400, 6000),
+            rng.uniform(300, 3000, n_tumours)[owner],
+        )
+        part.obs = part.obs.assign(
+            project=project,
+            patient=f"{seed}" + part.obs["patient"],
+            vital_status=np.where(death < last_seen, "Dead", "Alive"),
+            survival_days=np.minimum(death, last_seen).round(),
+        ).set_axis(f"{seed}" + part.obs_names)
+        parts.append(part)
+    return anndata.concat(parts, uns_merge="first")
+
+
+@pytest.fixture(scope="session")
+def make_tissues():
+    return simulate_tissues
+
+
+@pytest.fixture
+def tissues():
+    return simulate_tissues(["TCGA-KIRC", "TCGA-LUAD", "TCGA-LUSC"])
+
+
+@pytest.fixture(scope="session")
+def small_network():
+    return lambda **settings: rn.models.CostHDL(**{"hidden": (48, 24, 8), "head": 16, "learning_rate": 3e-3} | settings)
 
 
 @pytest.fixture(scope="session")

@@ -21,8 +21,12 @@ def test_tools_have_scanpys_shape(tool):
 
 
 @pytest.fixture(scope="module")
-def analysed(model, quick):
+def analysed(model, quick, small_network):
     adata = rn.datasets.simulate(150, 30, 600, seed=1)
+    adata.obs["vital_status"] = np.where(adata.obs["ajcc_pathologic_stage"] > "Stage II", "Dead", "Alive")
+    adata.obs["survival_days"] = np.random.default_rng(0).uniform(1, 2000, adata.n_obs)
+    adata.obs["project"] = np.where(adata.obs["vital_status"] == "Dead", "with/slash", "other")
+    network = small_network(epochs=2).fit(adata)
     adata.obs.loc[adata.obs_names[:3], "ajcc_pathologic_stage"] = None
     for tool, arguments, options in [
         (rn.pp.filter_low_expression, [], {}),
@@ -41,6 +45,15 @@ def analysed(model, quick):
         (rn.tl.substage_genes, [], {}),
         (rn.tl.bootstrap_cluster, [], {"n_boot": 10, "mask_var": "stage_panel"}),
         (rn.tl.pick_clusters, [], {}),
+        (rn.pp.horizon_label, [3], {}),
+        (rn.tl.degs, [], {}),
+        (rn.tl.relief, ["project"], {"key_added": "all_genes"}),
+        (rn.tl.origin_panel, [], {}),
+        (rn.tl.compare_origin, [], {"folds": 2, "n_trees": 5}),
+        (rn.tl.feature_maps, [network], {}),
+        (rn.tl.compare_prognosis, [network, "vital_status"], {"folds": 2}),
+        (rn.tl.annotate, [network], {"key_added": "deep"}),
+        (rn.tl.evaluate, [network, "project"], {"folds": 2, "repeats": 1, "key_added": "slashed"}),
         (rn.tl.annotate, [model], {}),
         (rn.tl.stage_unstaged, [model], {}),
         (rn.tl.evaluate, [quick(), "ajcc_pathologic_stage"], {"folds": 2, "repeats": 1}),
@@ -71,10 +84,11 @@ def test_every_result_survives_h5ad(analysed, tmp_path):
     assert_same(back.var, analysed.var)
 
 
-@pytest.mark.parametrize("name", rn.pl.__all__)
+@pytest.mark.parametrize("name", sorted(set(rn.pl.__all__) - {"loss_curves", "gene_contributions"}))
 def test_plots_draw_on_the_axes_given(analysed, name):
     figure, ax = plt.subplots()
-    arguments = {"intervals": [analysed.var_names[analysed.var["stage_panel"]]], "mds": ["stage_group"]}.get(name, [])
+    panel = analysed.var_names[analysed.var["stage_panel"]]
+    arguments = {"intervals": [panel], "mds": ["stage_group"], "volcano": ["with/slash"]}.get(name, [])
     assert getattr(rn.pl, name)(analysed, *arguments, ax=ax) is ax
     figure.canvas.draw()
     assert ax.has_data()

@@ -1,10 +1,11 @@
-"""Files written by format version 1, from simulated data. Every later release must open them as they are."""
+"""Files written by each format version, from simulated data. Every later release must open them as they are."""
 
 import shutil
 from pathlib import Path
 
 import anndata
 import pandas as pd
+import pytest
 
 import renalis as rn
 
@@ -14,8 +15,33 @@ STORED = Path(__file__).parent / "stored"
 def test_a_stage_model_still_gives_its_stored_calls():
     adata = anndata.read_h5ad(STORED / "calls-v1.h5ad")
     table = rn.models.load(STORED / "stage-v1.renalis").predict(adata).set_index("sample")
+    assert table.pop("candidates").isna().all()
     stored = adata.obs[[f"renalis_{name}" for name in table]].set_axis(table.columns, axis=1)
     pd.testing.assert_frame_equal(table, stored.astype(table.dtypes), check_names=False)
+
+
+def test_a_version_1_model_explains_reports_and_saves_anew(tmp_path):
+    adata, model = anndata.read_h5ad(STORED / "calls-v1.h5ad"), rn.models.load(STORED / "stage-v1.renalis")
+    model.save(tmp_path / "model")
+    pd.testing.assert_frame_equal(rn.models.load(tmp_path / "model").predict(adata), model.predict(adata))
+    assert set(model.explain(adata)["gene"]) <= set(model.genes_.query("panel").index)
+    rn.report.patient(adata, model, tmp_path / "page.html", sample=adata.obs_names[0], n_boot=10)
+    assert "not calibrated" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["stage", "stage-paper", "prognosis", "prognosis-full", "origin", "origin-paper"])
+def test_each_kind_of_version_2_still_gives_its_stored_calls(name):
+    adata = anndata.read_h5ad(STORED / "calls-v2.h5ad")
+    table = rn.models.load(STORED / f"{name}-v2.renalis").predict(adata).set_index("sample")
+    stored = adata.obs[[f"{name}_{column}" for column in table]].set_axis(table.columns, axis=1)
+    pd.testing.assert_frame_equal(table, stored.astype(table.dtypes), check_names=False)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_evaluation_still_gives_its_report(version, tmp_path):
+    adata = anndata.read_h5ad(STORED / f"evaluation-v{version}.h5ad")
+    rn.report.evaluation(adata, tmp_path)
+    assert f"{adata.uns['evaluate']['auroc']:.3f}" in (tmp_path / "report.html").read_text()
 
 
 def test_a_cache_still_works_offline(tmp_path):

@@ -1,29 +1,17 @@
 # %% [markdown]
 # # Staging papillary kidney cancer, step by step
 #
-# The staging paper's analysis on the 274 bundled TCGA-KIRP tumours. Run it with
-# `python vignettes/staging.py [FOLDER]`, or cell by cell in an editor. Figures go to `vignettes/output`.
-#
-# The paper had 57,035 genes in FPKM and 32 normals. This cohort has 2,284 genes and no normals, so the
-# gene lists cannot be the paper's.
-"""The staging paper on the bundled cohort."""
+# Can a tumour's expression tell whether it has spread beyond the kidney? The staging paper narrows 57,035 genes to a
+# panel, trains a network on it, and finds the sub-stage by clustering. This reruns it on the 274 bundled TCGA-KIRP
+# tumours, which have 2,284 genes and no normals. `python vignettes/run.py --gdc staging` runs it on the paper's cohort.
 
 # %%
-import sys
-from pathlib import Path
-
-import matplotlib.pyplot as plt
+import pandas as pd
+from common import FROM_GDC, panels, save
 
 import renalis as rn
 
-output = Path(sys.argv[1] if len(sys.argv) == 2 else "vignettes/output")
-output.mkdir(parents=True, exist_ok=True)
-
-
-def save(name):
-    plt.savefig(output / f"staging-{name}.png", dpi=110)
-    plt.close()
-
+cohort = rn.io.fetch_tcga("TCGA-KIRP", unit="fpkm") if FROM_GDC else rn.datasets.kipan("TCGA-KIRP")
 
 # %% [markdown]
 # ## Set a fifth of the patients aside
@@ -31,7 +19,6 @@ def save(name):
 # Everything up to Table 5 sees the training patients only.
 
 # %%
-cohort = rn.datasets.kipan("TCGA-KIRP")
 rn.pp.log2(cohort)
 rn.pp.stage_labels(cohort)
 rn.pp.split(cohort, "stage_group")
@@ -46,21 +33,20 @@ rn.pp.filter_low_expression(training)
 rn.tl.stage_panel(training, mask_var="expressed")
 print(training.uns["stage_panel"]["counts"])
 
-_, axes = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
-for ax, genes in zip(axes, ["expressed", "stage_genes", "stage_panel"], strict=True):
+for ax, genes in zip(panels(3), ["expressed", "stage_genes", "stage_panel"], strict=True):
     rn.tl.mds(training, mask_var=genes)
     rn.pl.mds(training, "stage_number", ax=ax)
-save("mds")
+save("staging-mds")
 rn.pl.intervals(training, training.var_names[training.var["stage_panel"]])
-save("intervals")
+save("staging-intervals")
 rn.pl.lasso_frequency(training)
-save("lasso")
+save("staging-lasso")
 
 # %% [markdown]
 # ## Five classifiers on that panel (Table 5)
 #
 # `training_accuracy` runs high, because the panel was chosen on those patients. The other columns are
-# from the 50 validation patients, too few to rank the classifiers.
+# from the validation patients, too few to rank the classifiers.
 
 # %%
 rn.tl.compare_classifiers(training, validation)
@@ -75,7 +61,7 @@ print(training.uns["classifiers"]["table"].round(3).to_string())
 rn.tl.panel_overlap(training, cohort=cohort)
 print(training.uns["panel_overlap"]["table"].round(2))
 rn.pl.panel_overlap(training)
-save("overlap")
+save("staging-overlap")
 
 # %% [markdown]
 # ## The same steps as one model, and a patient's dendrogram (Figure 3)
@@ -86,7 +72,7 @@ rn.tl.annotate(validation, model)
 print(validation.obs.groupby(["stage_number", "renalis_substage"], observed=False).size().unstack())
 (tree,) = model.dendrograms(validation[:1]).values()
 rn.pl.dendrogram(tree)
-save("dendrogram")
+save("staging-dendrogram")
 
 # %% [markdown]
 # ## Patients with no pathological stage (section 3.5)
@@ -96,5 +82,20 @@ save("dendrogram")
 
 # %%
 rn.tl.stage_unstaged(cohort, model)
-calls = cohort.uns["unstaged"]["predictions"].join(cohort.obs["ajcc_pathologic_t"].str[:2], on="sample")
-print(calls.groupby(["ajcc_pathologic_t", "prediction"], observed=False).size().unstack(fill_value=0))
+calls = cohort.uns["unstaged"]["predictions"].join(cohort.obs.filter(["ajcc_pathologic_t"]), on="sample")
+known = "clinical_stage" if calls["clinical_stage"].notna().any() else "ajcc_pathologic_t"
+print(calls.groupby([known, "prediction"], observed=True).size().unstack(fill_value=0))
+
+# %% [markdown]
+# ## Beside the paper
+#
+# The last row is renalis's default stager on the same split. The figures differ from the paper's for three reasons.
+# Fifty patients give an AUROC to within about 0.15. The bundled genes are few, and were chosen for telling subtypes
+# apart. And the paper kept the best of 400 networks, where here the choice never sees a validation patient.
+
+# %%
+figures = {"the paper": {"auroc": 0.933}}
+for name, trained in {"its recipe here": model, "the default": rn.models.StageClassifier().fit(training)}.items():
+    rn.tl.evaluate(validation, trained, "ajcc_pathologic_stage", refit=False)
+    figures[name] = validation.uns["evaluate"]["comparison"].loc["model", ["auroc", "auroc_lower", "auroc_upper"]]
+print(pd.DataFrame(figures).T)

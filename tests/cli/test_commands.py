@@ -55,12 +55,48 @@ def test_train_from_a_table_and_predict_give_pythons_numbers(folder, simulated_s
     assert held_out.obs_names[0] in (folder / "calls.html").read_text()
 
 
-@pytest.mark.parametrize(("options", "scored"), [("--folds 2 --repeats 1", 120), ("--external new.h5ad", 30)])
+@pytest.mark.parametrize(
+    ("options", "scored"), [("--folds 2 --repeats 1", 120), ("--external new.h5ad", 30), ("new.h5ad --model model", 30)]
+)
 def test_evaluate_writes_its_three_files(folder, options, scored):
-    assert main(f"evaluate stage train.h5ad -o out {options} {QUICK}".split()) == 0
+    assert main(f"evaluate stage train.h5ad {options} -o out {QUICK}".split()) == 0
     assert json.loads((folder / "out/metrics.json").read_text())["auroc"] > 0.9
     assert len(pd.read_csv("out/predictions.csv")) == scored
     assert "Balanced accuracy" in (folder / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "model", "label"),
+    [
+        ("stage", rn.models.StageClassifier(), None),
+        ("prognosis --horizon 2 --epochs 2", rn.models.CostHDL(epochs=2), "death_within_2_years"),
+        ("prognosis --method paper --epochs 1", rn.models.CostHDL(solver="full", epochs=1), None),
+        ("origin", rn.models.OriginClassifier(), None),
+        ("origin --method paper", rn.models.OriginClassifier(method="paper"), None),
+    ],
+)
+def test_each_task_trains_and_predicts_as_in_python(tissues, tmp_path, monkeypatch, options, model, label):
+    monkeypatch.chdir(tmp_path)
+    tissues.write_h5ad("all.h5ad")
+    tissues[:3].copy().write_h5ad("few.h5ad")
+    task, *rest = options.split()
+    assert main(["train", task, "all.h5ad", "-o", "model", *rest]) == 0
+    assert (
+        main(["predict", "model", "few.h5ad", "-o", "calls.csv", "--genes", "genes.csv", "--report", "calls.html"]) == 0
+    )
+    rn.pp.horizon_label(tissues, 2)
+    model.fit(tissues, label)
+    pd.testing.assert_frame_equal(pd.read_csv("calls.csv"), model.predict(tissues[:3]))
+    pd.testing.assert_frame_equal(pd.read_csv("genes.csv"), model.explain(tissues[:3]), check_dtype=False)
+    assert len(list(tmp_path.iterdir())) == 6
+
+
+def test_a_ready_model_needs_no_training_and_flags_a_real_lung_tumour(shared, tmp_path, capsys):
+    star = next((shared / "formats/gdc_star").glob("*augmented_star*"))
+    assert main(["predict", "kirp-stage", str(star), "--unit", "tpm", "-o", str(tmp_path / "calls.csv")]) == 0
+    assert pd.read_csv(tmp_path / "calls.csv")["status"].tolist() == ["unlike_training"]
+    assert main(["describe", "kirc-stage"]) == 0
+    assert "research use only" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize(
@@ -78,6 +114,14 @@ def test_evaluate_writes_its_three_files(folder, options, scored):
         ("train stage train.h5ad --networks many -o old", "table4"),
         ("train stage model -o old", "model"),
         ("evaluate stage train.h5ad --folds 99 -o fresh", "fewer folds"),
+        ("train origin train.h5ad --epochs 3 -o old", "--epochs does not apply to origin"),
+        ("train origin train.h5ad --method paper -o old", "only one class"),
+        ("train stage train.h5ad --method ranks -o old", "'ordinal'"),
+        ("train stage train.h5ad --horizon 3 -o old", "--horizon"),
+        ("train prognosis train.h5ad --horizon 3 -o old", "vital_status"),
+        ("train prognosis train.h5ad --device cuda:9 -o old", "no device 'cuda:9'"),
+        ("train prognosis train.h5ad --label sample_type --learning-rate 1e6 -o old", "diverged"),
+        ("evaluate origin train.h5ad --model model -o fresh", "evaluate stage"),
         ("demo -o old", "not a folder"),
     ],
 )

@@ -106,6 +106,30 @@ CASES = {
 }
 
 
+def cases_of(adata):
+    """A simulated cohort of `len(GENES)` genes, with projects, stages and follow-up, as the stand-in's cases."""
+    cases = defaultdict(dict)
+    for number, (_, rows) in enumerate(adata.obs.groupby("patient", observed=True)):
+        patient, first = f"TCGA-AA-{number:04d}", rows.iloc[0]
+        dead, stage = first["vital_status"] == "Dead", first["ajcc_pathologic_stage"]
+        known = {"icd_10_code": "C64.1" if "KIRP" in first["project"] else "C64.9", "ajcc_clinical_stage": stage}
+        cases[first["project"]][patient] = {
+            "demographic": {
+                "vital_status": first["vital_status"],
+                "days_to_death": first["survival_days"] if dead else None,
+            },
+            "diagnoses": [
+                diagnosis(stage if number % 20 else None, days_to_last_follow_up=first["survival_days"], **known)
+            ],
+            "files": [
+                sample(f"{patient}-{'11' if 'Normal' in kind else '01'}A-11R-A100-07", kind)
+                for kind in rows["sample_type"]
+            ],
+            "counts": adata[rows.index].X.astype(np.int64),
+        }
+    return cases
+
+
 def values_at(record, path):
     found = [record]
     for step in path.split("."):
@@ -156,14 +180,13 @@ class StandIn(ThreadingHTTPServer):
             for patient, case in patients.items():
                 known = {"case_id": name_id(patient), "submitter_id": patient, "project": {"project_id": project}}
                 self.records["cases"].append(
-                    {"id": known["case_id"], **known, **{k: v for k, v in case.items() if k != "files"}}
+                    {"id": known["case_id"], **known, **{k: v for k, v in case.items() if k not in ("files", "counts")}}
                 )
                 for number, one in enumerate(case["files"]):
-                    self.add_file(
-                        name_id(f"{patient}/{number}"),
-                        known | {"samples": [one]},
-                        rng.poisson(rng.lognormal(5, 1, len(GENES))),
+                    counts = (
+                        case["counts"][number] if "counts" in case else rng.poisson(rng.lognormal(5, 1, len(GENES)))
                     )
+                    self.add_file(name_id(f"{patient}/{number}"), known | {"samples": [one]}, counts)
         closed = self.records["files"][0] | {"id": "closed", "file_id": "closed", "access": "controlled"}
         self.records["files"].append(closed)
 

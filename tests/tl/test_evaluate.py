@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from typing import ClassVar
 
 import anndata
@@ -87,6 +89,100 @@ def test_an_external_cohort_loses_the_patients_that_trained(quick, counts):
     assert result["left_out"] == {"patient in the training cohort": 10}
     with pytest.raises(rn.InputError, match="no labelled patient that is not also"):
         rn.tl.evaluate(counts, quick(), LABEL, external=tumours[60:])
+
+
+@pytest.fixture(scope="module")
+def followed(make_tissues, small_network):
+    adata = make_tissues(["A", "B"], 90)
+    rn.pp.horizon_label(adata, 3, key_added="dead")
+    rn.tl.evaluate(adata, small_network(), "dead", folds=3, repeats=2)
+    return adata
+
+
+def test_a_horizon_labels_only_patients_whose_fate_is_known():
+    obs = pd.DataFrame(
+        {
+            "vital_status": ["Dead", "dead", "Alive", "Alive", "Dead", None],
+            "survival_days": [730, 731, 730, 731, None, 900],
+        },
+        index=list("abcdef"),
+    )
+    labels = rn.pp.horizon_label(anndata.AnnData(np.ones((6, 1)), obs), 2, copy=True).obs["death_within_2_years"]
+    assert labels.dropna().to_dict() == {"a": "Dead", "b": "Alive", "d": "Alive"}
+
+
+def test_the_c_index_counts_patients_who_were_censored_before_the_horizon(followed):
+    result = followed.uns["evaluate"]
+    assert result["class_sizes"]["n_samples"].sum() == 180 - followed.uns["dead"]["n_censored"] < 175
+    table, patients = result["survival"]["table"], result["survival"]["patients"]
+    assert table["n_patients"].to_dict() == {"all": 180, "A": 90, "B": 90}
+    by_repeat = [
+        np.mean(
+            [
+                a.risk > b.risk
+                for a in part.itertuples()
+                if a.died
+                for b in part.itertuples()
+                if (b.days, not b.died) > (a.days, False)
+            ]
+        )
+        for _, part in patients.groupby("repeat")
+    ]
+    assert table.loc["all", "c_index"] == pytest.approx(np.mean(by_repeat))
+    # The simulated deaths follow the stage and nothing else.
+    assert table.loc["all", "c_stage"] > table.loc["all", "c_index"] - 0.02 > 0.6
+    assert table.loc["all", "p_adds_to_stage"] > 0.01
+
+
+def test_baselines_and_intervals_stand_beside_the_model(followed):
+    result = followed.uns["evaluate"]
+    comparison = result["comparison"]
+    assert list(comparison.index) == ["model", "majority", "ridge", "subtype only", "stage only"]
+    assert comparison.loc["majority", ["auroc", "balanced_accuracy"]].tolist() == [0.5, 0.5]
+    assert comparison.loc["model", "auroc"] == pytest.approx(result["auroc"])
+    assert comparison.loc["stage only", "auroc"] > 0.85 > 0.62 > comparison.loc["subtype only", "auroc"]
+    assert comparison.loc["majority", "lead_auroc_lower"] > 0.2
+    # A patient's repeats are drawn together, so the interval is no narrower than one repeat's would be.
+    accuracy, n = result["accuracy"], result["class_sizes"]["n_samples"].sum()
+    width = comparison.loc["model", "accuracy_upper"] - comparison.loc["model", "accuracy_lower"]
+    assert width == pytest.approx(2 * 1.96 * np.sqrt(accuracy * (1 - accuracy) / n), rel=0.25)
+    assert set(result["groups"]["group"]) == {"A", "B"}
+
+
+def test_a_trained_model_is_scored_only_on_patients_that_it_never_saw(model, simulated_split):
+    everyone = anndata.concat(simulated_split, uns_merge="first")
+    result = rn.tl.evaluate(everyone, model, LABEL, refit=False, copy=True).uns["evaluate"]
+    assert result["predictions"]["p_late"].tolist() == pytest.approx(
+        model.predict(simulated_split[1])["p_late"].tolist()
+    )
+    assert result["left_out"]["patient in the training cohort"] == 120
+
+
+def test_a_class_rarer_than_the_folds_is_still_scored(tissues):
+    tumours = tissues[tissues.obs["sample_type"] == "Primary Tumor"][:83].copy()
+    rn.tl.evaluate(tumours, rn.models.OriginClassifier(), "project", repeats=1)
+    assert tumours.uns["evaluate"]["per_class"].loc["TCGA-LUSC", "sensitivity"] == 1
+
+
+def test_folds_on_processes_and_on_a_dask_cluster_give_the_same_results():
+    program = """
+import joblib, pandas as pd, renalis as rn
+from distributed import Client, LocalCluster
+
+def calls():
+    adata = rn.datasets.simulate(60, 0, 200, effect=0.4)
+    rn.tl.evaluate(adata, rn.models.StageClassifier(), "ajcc_pathologic_stage", folds=2, repeats=1)
+    return adata.uns["evaluate"]["predictions"]
+
+expected = calls()
+with joblib.parallel_config(n_jobs=2):
+    pd.testing.assert_frame_equal(calls(), expected, atol=1e-5)
+with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        pd.testing.assert_frame_equal(calls(), expected, atol=1e-5)
+    print(any(client.run(lambda: "renalis._core.severity" in __import__("sys").modules).values()))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["True"]
 
 
 def test_too_many_folds_for_a_class(quick, counts):

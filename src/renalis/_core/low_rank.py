@@ -13,13 +13,19 @@ def spaced_rows(x: np.ndarray, most: int) -> np.ndarray:
     return x if len(x) <= most else x[np.linspace(0, len(x) - 1, most).astype(int)]
 
 
-def principal_axes(centred: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `rank` orthonormal axes of the row space (columns x axes), and the rows' spread along each."""
-    strengths, vectors = np.linalg.eigh((centred @ centred.T).astype(float))
+def row_mixtures(products: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """From the inner `products` of rows: the mixtures of them that are their main axes, and their spread along each."""
+    strengths, vectors = np.linalg.eigh(products.astype(float))
     order = np.flatnonzero(strengths > 1e-6 * max(strengths[-1], 1e-30))[::-1][:rank]
     vectors, lengths = vectors[:, order], np.sqrt(strengths[order])
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(order))])
-    return centred.T @ (vectors / lengths).astype(centred.dtype), lengths / np.sqrt(len(centred))
+    return (vectors / lengths).astype(products.dtype), lengths / np.sqrt(len(products))
+
+
+def principal_axes(centred: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `rank` orthonormal axes of the row space (columns x axes), and the rows' spread along each."""
+    mixtures, spread = row_mixtures(centred @ centred.T, rank)
+    return centred.T @ mixtures, spread
 
 
 @dataclass(frozen=True)

@@ -25,14 +25,21 @@ def unlogged(x: np.ndarray, unit: str, negative: np.ndarray | bool | None = None
     return linear
 
 
-def linear_values(adata: AnnData, genes: pd.Series, unit: str, layer: str | None) -> np.ndarray:
-    """New samples' values of `genes`, unlogged each on its own."""
+def linear_values(
+    adata: AnnData, genes: pd.Series, unit: str, layer: str | None, offset_free: bool = False
+) -> np.ndarray:
+    """New samples' values of `genes`, unlogged each on its own.
+
+    If a model's training logarithms were `offset_free`, so is a sample's that has no zero to say otherwise.
+    """
     x = expression(adata, layer, genes=pd.Index(genes))
     if not unit.startswith(LOG):
         return x
     # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
     negative = np.asarray((stored_values(adata, layer) < 0).sum(axis=1)).ravel() > 0
-    if adata.n_vars < MANY_GENES and negative.any() and not negative.all():
+    if offset_free:
+        negative |= (x != 0).all(axis=1)
+    elif adata.n_vars < MANY_GENES and negative.any() and not negative.all():
         raise InputError(
             "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "
             "genes to tell what they are; give the values unlogged."

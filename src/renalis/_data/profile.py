@@ -60,10 +60,12 @@ class Profile:
 
     `genes` holds each gene's `length` if known and, for an anchor, its usual level `anchor`. A panel with too
     few genes for anchors is taken at its word: `size` is then what a value of one level is in `unit`.
+    `offset_free` says that the training values were logarithms to which no 1 had been added.
     """
 
     unit: str
     size: float
+    offset_free: bool
     genes: pd.DataFrame
 
     @classmethod
@@ -75,13 +77,15 @@ class Profile:
         Genes that never vary are dropped and, if `expressed_only`, those that hardly any sample has at level 2.
         """
         genes = adata.var_names.sort_values()  # so that their order changes nothing
-        x = unlogged(expression(adata, layer, samples=samples, genes=genes, dtype=np.float32), unit)
+        x = expression(adata, layer, samples=samples, genes=genes, dtype=np.float32)
+        offset_free = unit.startswith(LOG) and bool(x.min() < 0)
+        x = unlogged(x, unit, offset_free)
         kept = x.max(axis=0) > x.min(axis=0)
         if not kept.any():
             raise InputError("No gene varies between these samples; check that the file holds expression values.")
         facts = pd.DataFrame({"length": own_lengths(adata.var)[genes], "anchor": np.nan})
         if unit == "scaled":
-            return cls(unit, 1.0, facts[kept]), x[:, kept]
+            return cls(unit, 1.0, False, facts[kept]), x[:, kept]
 
         x, facts = x.compress(kept, axis=1), facts[kept].copy()
         expressing = (x > 0).sum(axis=0)
@@ -98,7 +102,7 @@ class Profile:
             x, facts = x.compress(kept, axis=1), facts[kept]
         x /= size
         x += 1
-        return cls(unit.removeprefix(LOG), size, facts), np.log2(x, out=x)
+        return cls(unit.removeprefix(LOG), size, offset_free, facts), np.log2(x, out=x)
 
     @property
     def anchors(self) -> np.ndarray:
@@ -111,13 +115,23 @@ class Profile:
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """As JSON and arrays."""
-        header = {"unit": self.unit, "size": self.size, "genes": list(self.genes.index)}
+        header = {
+            "unit": self.unit,
+            "size": self.size,
+            "offset_free": self.offset_free,
+            "genes": list(self.genes.index),
+        }
         return header, {"profile": self.genes[_GENE_FACTS].to_numpy(float)}
 
     @classmethod
     def from_parts(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         """The inverse of `to_parts`."""
-        return cls(header["unit"], header["size"], pd.DataFrame(arrays["profile"], header["genes"], _GENE_FACTS))
+        return cls(
+            header["unit"],
+            header["size"],
+            header["offset_free"],
+            pd.DataFrame(arrays["profile"], header["genes"], _GENE_FACTS),
+        )
 
     def apply(self, adata: AnnData, unit: str | None, layer: str | None) -> np.ndarray:
         """New samples' values, each on its own, with NaN for a gene that was not measured."""
@@ -130,7 +144,8 @@ class Profile:
         factors: np.ndarray | int = 1
         if power := length_power(unit, self.unit):
             factors = length_factors(adata.var, matched, self.genes["length"], power).to_numpy()
-        x[:, self.genes.index.get_indexer(matched.index)] = linear_values(adata, matched, unit, layer) * factors
+        found = linear_values(adata, matched, unit, layer, self.offset_free and unit == LOG + self.unit)
+        x[:, self.genes.index.get_indexer(matched.index)] = found * factors
         if unit == "scaled":
             return x
 

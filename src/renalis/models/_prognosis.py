@@ -39,7 +39,7 @@ class CostHDL(Model):
     ----------
     solver
         ``"full"`` is the paper's schedule on every gene. ``"rowspace"`` is a variant that takes seconds: the same
-        layers and loss on the training matrix's main axes, as four networks that stop early and are averaged.
+        layers and loss on the training matrix's main axes, for as long as held-out training patients gain.
     loss
         ``"total"``, or ``"focal"`` or ``"mse"`` alone as in the paper's Table 5.
     autoencoder, noise
@@ -118,7 +118,7 @@ class CostHDL(Model):
         return class_rows(adata, label)
 
     def _fit(self, adata: AnnData, label: str, unit: str | None, layer: str | None) -> None:
-        from renalis._core.hybrid_solvers import check_device
+        from renalis._core.hybrid_runs import check_device
         from renalis._core.torch_runs import apart_from_r
 
         if self.device != "cpu":
@@ -128,7 +128,8 @@ class CostHDL(Model):
         super()._fit(adata, label, unit, layer)
 
     def _learn(self, cohort: Cohort) -> Learned:
-        from renalis._core.hybrid_solvers import solve_in_full, solve_in_row_space
+        from renalis._core.hybrid_full import solve_in_full
+        from renalis._core.hybrid_row_space import solve_in_row_space
         from renalis._core.torch_runs import apart_from_r
 
         running = (self.device, self.seed, self.n_jobs)

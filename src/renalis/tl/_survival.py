@@ -1,6 +1,5 @@
 """What held-out predictions say about survival, and whether they add to the stage."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from renalis._data.survival import died, follow_up
 from renalis.tl._scores import chances_of, resampled_weights, with_interval
 
 _MIN_DEATHS = 5
+_MAX_LOG_HAZARD = 20
 
 
 def _risk(table: pd.DataFrame, classes: list[str]) -> np.ndarray:
@@ -29,20 +29,18 @@ def _risk(table: pd.DataFrame, classes: list[str]) -> np.ndarray:
 
 def _cox(patients: pd.DataFrame, columns: list[str]) -> tuple[float, float]:
     """The log likelihood and the C-index of a Cox model on these columns."""
+    from scipy.optimize import minimize
     from statsmodels.duration.hazard_regression import PHReg
 
     design = pd.get_dummies(patients[columns], drop_first=True, dtype=float).to_numpy(dtype=float)
     days, dead = patients["days"].to_numpy(), patients["died"].to_numpy(dtype=bool)
     if not design.size:
         return np.nan, np.nan
-    with warnings.catch_warnings():
-        # A stage in which nobody died has no finite hazard ratio, though the likelihood still converges.
-        warnings.simplefilter("ignore")
-        try:
-            fit = PHReg(days, design, dead.astype(int), ties="efron").fit()
-        except np.linalg.LinAlgError:
-            return np.nan, np.nan
-    return fit.llf, concordance(days, dead, design @ fit.params, np.ones((1, len(days))))[0]
+    model = PHReg(days, design - design.mean(axis=0), dead.astype(int), ties="efron")
+    # Not model.fit: a stage in which nobody died has no finite hazard ratio, and Newton's steps fail on it.
+    bounds = [(-_MAX_LOG_HAZARD / spread, _MAX_LOG_HAZARD / spread) for spread in np.ptp(design, axis=0).clip(1e-9)]
+    fit = minimize(lambda b: -model.loglike(b), np.zeros(len(bounds)), jac=lambda b: -model.score(b), bounds=bounds)
+    return -fit.fun, concordance(days, dead, design @ fit.x, np.ones((1, len(days))))[0]
 
 
 def _of_group(patients: pd.DataFrame, seed: int) -> dict[str, float]:

@@ -1,0 +1,4 @@
+library(testthat)
+library(renalis)
+
+test_check("renalis")

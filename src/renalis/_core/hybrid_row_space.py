@@ -1,0 +1,131 @@
+"""COST-HDL in the row space of the training matrix, with early stopping."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from renalis._core.calibration import softmax
+from renalis._core.hybrid_network import HybridNetwork, HybridSpec
+from renalis._core.hybrid_runs import Trained, check_device, check_loss, class_weights, room_for, stacked, unit_range
+from renalis._core.low_rank import row_mixtures, spaced_rows
+from renalis._core.torch_runs import one_torch_thread
+from renalis._util.messages import progress
+from renalis._util.threads import worker_count
+
+_ROWS_FOR_AXES = 2000
+# Counted in steps of Adam, as an epoch of a small cohort is only one.
+_PATIENCE, _LEAST_GAIN = 24, 0.003
+# In a few dozen steps a network cannot unlearn a random start of the usual size.
+_FIRST_SCALE = 0.05
+_FINAL_NETWORKS = 2
+_TEMPERATURES = np.geomspace(0.03, 30, 50)[:, None, None]
+
+
+def _tempered_loss(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> float:
+    """Weighted cross-entropy at the best temperature, as overconfidence alone is mended by calibration."""
+    right = softmax(scores / max(scores.std(), 1e-12) * _TEMPERATURES)[:, np.arange(len(codes)), codes]
+    return float(-(np.log(right.clip(1e-12)) * weights[codes]).mean(axis=1).max())
+
+
+class _RowSpace:
+    """The main axes of the `used` rows, and every row's coordinates on them, scaled to a mean variance of 1.
+
+    Held-out rows must have no part in the axes. They would lie on them as no new sample does, and score worse.
+    """
+
+    def __init__(self, products: np.ndarray, spanning: np.ndarray, used: np.ndarray, rank: int) -> None:
+        self.rows, self.others, inside = np.flatnonzero(used), np.flatnonzero(~used), used[spanning]
+        mixtures, spread = row_mixtures(products[np.ix_(spanning[inside], inside)], rank)
+        self.variance = float(np.square(spread).mean())
+        self.mixtures = np.zeros((len(spanning), len(spread)), np.float32)
+        self.mixtures[inside] = mixtures / np.sqrt(self.variance)
+        self.coordinates = products @ self.mixtures
+
+
+class _Run:
+    """One network in training on a row space."""
+
+    def __init__(
+        self, space: _RowSpace, codes: np.ndarray, n_genes: int, spec: HybridSpec, seed: list[int], device: str
+    ) -> None:
+        import torch
+
+        from renalis._core.hybrid_trainer import Trainer
+
+        self.space = space
+        self.x, self.codes = (torch.as_tensor(values, device=device) for values in (space.coordinates, codes))
+        self.trainer = Trainer(
+            spec, self.x.shape[1], class_weights(codes), bounded=False, error_scale=space.variance / n_genes, seed=seed,
+            device=self.x.device, first_scale=_FIRST_SCALE,
+        )  # fmt: skip
+
+    def epoch(self, number: int) -> np.ndarray:
+        return self.trainer.epoch(self.x, self.codes, self.space.rows, number)
+
+    def leaning(self) -> np.ndarray:
+        """The scores of the mean sample. They differ between networks by chance, so they are taken off."""
+        return self.trainer.scores(0 * self.x[:1])[0]
+
+    def held_out(self) -> np.ndarray:
+        return self.trainer.scores(self.x[self.space.others]) - self.leaning()
+
+
+def _find_best_epoch(
+    runs: list[_Run], codes: np.ndarray, spec: HybridSpec, pool: ThreadPoolExecutor
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """Train the folds' networks side by side. Returns the epoch, its held-out scores, and every epoch's losses."""
+    weights, history = class_weights(codes), []
+    patience = math.ceil(_PATIENCE / math.ceil(len(runs[0].space.rows) / spec.batch_size))
+    scores, lowest, best_epoch = np.empty((len(codes), len(weights))), np.inf, 0
+
+    def advance(run: _Run, epoch: int) -> list[float]:
+        losses = run.epoch(epoch)
+        scores[run.space.others] = run.held_out()
+        return [*losses, run.trainer.error(run.x[run.space.others]) if spec.loss == "mse" else np.nan]
+
+    for epoch in progress(range(spec.epochs), "Epochs"):
+        history.append(np.mean(list(pool.map(advance, runs, [epoch] * len(runs))), axis=0))
+        check_loss(history, spec)
+        if spec.loss != "mse":
+            history[-1][3] = _tempered_loss(scores, codes, weights)
+        if history[-1][3] < lowest - _LEAST_GAIN * history[0][3]:
+            lowest, best_epoch, held_out = history[-1][3], epoch, scores.copy()
+        elif epoch >= best_epoch + patience:
+            break
+    return best_epoch + 1, held_out, np.array(history)
+
+
+def solve_in_row_space(
+    x: np.ndarray,
+    codes: np.ndarray,
+    folds: np.ndarray,
+    spec: HybridSpec,
+    rank: int,
+    device: str,
+    seed: int,
+    n_jobs: int,
+) -> Trained:
+    """Let a network without each fold say how long to train, and then train on all rows for that long."""
+    device, names = check_device(device), np.unique(folds)
+    low, span, centred = unit_range(x)
+    mean = centred.mean(axis=0)
+    centred -= mean
+    spanning, spanning_rows = spaced_rows(np.arange(len(x)), _ROWS_FOR_AXES), spaced_rows(centred, _ROWS_FOR_AXES)
+    products = centred @ spanning_rows.T
+    whole, *spaces = (_RowSpace(products, spanning, folds != fold, rank) for fold in (-1, *names))
+
+    with (
+        room_for(spec, whole.coordinates.shape, len(names), device),
+        one_torch_thread() as limit,
+        ThreadPoolExecutor(worker_count(n_jobs), initializer=limit) as pool,
+    ):
+        runs = [_Run(space, codes, x.shape[1], spec, [seed, at], device) for at, space in enumerate(spaces)]
+        best_epoch, held_out, history = _find_best_epoch(runs, codes, spec, pool)
+        runs = [_Run(whole, codes, x.shape[1], spec, [seed, at], device) for at in range(_FINAL_NETWORKS)]
+        for epoch in progress(range(best_epoch), "Epochs on all samples"):
+            check_loss([*history[:epoch], np.mean(list(pool.map(_Run.epoch, runs, [epoch] * len(runs))), axis=0)], spec)
+        weights, biases = stacked([run.trainer.layers() for run in runs], spec)
+        biases[-1] -= [run.leaning() for run in runs]
+    network = HybridNetwork(low, span, mean, weights, biases, spanning_rows.T @ whole.mixtures)
+    return Trained(network, held_out, history, best_epoch)

@@ -1,0 +1,83 @@
+"""The default stager, and the ready models."""
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+
+import renalis as rn
+from renalis._data.genes import annotation, match_genes
+
+LABEL = "ajcc_pathologic_stage"
+
+
+def test_planted_substages_are_found_and_lie_in_the_called_half(simulated_split):
+    training, held_out = simulated_split
+    model = rn.models.StageClassifier().fit(training)
+    table = model.predict(held_out)
+    assert (table["substage"] == held_out.obs["stage_number"].to_numpy()).mean() >= 0.9
+    assert table["substage"].isin(["III", "IV"]).equals(table["prediction"] == "late")
+    np.testing.assert_allclose(table["p_I"] + table["p_II"], table["p_early"])
+    np.testing.assert_allclose(table["p_III"] + table["p_IV"], table["p_late"])
+    assert (model.substage_reliability_["auroc"] > 0.9).all()
+    assert model.dendrograms(held_out[:1], n_boot=10)[held_out.obs_names[0]].obs["role"].iloc[-1] == "patient"
+
+
+def test_halves_alone_or_an_absent_stage_give_no_made_up_substage(logged):
+    table = rn.models.StageClassifier().fit(logged, "stage_group").predict(logged)
+    assert table[["substage", "p_I", "p_IV"]].isna().all(axis=None)
+    table = rn.models.StageClassifier().fit(logged[logged.obs[LABEL] != "Stage II"]).predict(logged)
+    assert (table["p_II"] == 0).all()
+
+
+def test_a_related_cancer_helps_a_small_cohort():
+    adata = rn.datasets.simulate(400, 0, 300, effect=0.35)
+    adata.obs["project"] = np.where(np.arange(400) < 130, "own", "related")
+    adata.X[130:] *= np.random.default_rng(0).integers(1, 9, 300, dtype=np.int32)
+    training, held_out = adata[100:], adata[:100].copy()
+    models = [rn.models.StageClassifier().fit(training[:30]), rn.models.StageClassifier(project="own").fit(training)]
+    alone, helped = (rn.tl.evaluate(held_out, model, LABEL, refit=False, copy=True).uns["evaluate"] for model in models)
+    assert helped["auroc"] > alone["auroc"] + 0.05
+    assert models[1].provenance_.trained_on(training).all()
+    with pytest.raises(rn.InputError, match="'related'"):
+        rn.models.StageClassifier(project="typo").fit(training)
+
+
+def test_the_papers_settings_choose_the_papers_method():
+    assert rn.models.StageClassifier().method == "ordinal"
+    assert rn.models.StageClassifier(n_fits=5).method == "paper"
+    with pytest.raises(rn.InputError, match="only apply to method='paper'"):
+        rn.models.StageClassifier(method="ordinal", n_fits=5)
+
+
+@pytest.mark.parametrize("project", ["KIRP", "KIRC"])
+def test_a_ready_model_is_what_its_script_builds(project):
+    cohort, ready = rn.datasets.kipan(), rn.models.load(f"{project.lower()}-stage")
+    rebuilt = rn.models.StageClassifier(project=f"TCGA-{project}").fit(cohort)
+    np.testing.assert_allclose(ready.predict(cohort)["p_late"], rebuilt.predict(cohort)["p_late"], atol=1e-3)
+    assert list(ready.card_) == ["Use", "Data", "Figures", "Limits"]
+
+
+@pytest.mark.parametrize("name", ["kirp-stage", "kirc-stage"])
+def test_a_ready_model_gives_a_real_patient_one_answer_in_every_unit_and_id_type(name, cohort):
+    model, counts, real = rn.models.load(name), cohort("kidney_rsem", "counts"), cohort("luad", "counts").var
+    ensembl = match_genes(real.dropna(subset="length"), counts.var_names)
+    counts = counts[counts.obs["sample_type"] == "Primary Tumor", ensembl.index].copy()
+    expected = model.predict(counts)
+    symbols = annotation(counts.var_names)["symbol"].fillna(counts.var_names.to_series())
+    for ids in (ensembl, symbols):
+        renamed = anndata.AnnData(counts.X, counts.obs, pd.DataFrame(index=ids.to_numpy()), counts.uns)
+        np.testing.assert_allclose(
+            model.predict(renamed)["p_late"], expected["p_late"], atol=0.02
+        )  # a few ids are lost
+    rate = counts.X / real["length"][ensembl].to_numpy()
+    tpm = model.predict(anndata.AnnData(1e6 * rate / rate.sum(axis=1, keepdims=True), var=counts.var), unit="tpm")
+    assert (tpm["p_late"] - expected["p_late"]).abs().mean() <= 0.05
+    assert (tpm["prediction"] == expected["prediction"]).mean() >= 0.94
+
+
+@pytest.mark.parametrize("name", ["kirp-stage", "kirc-stage"])
+def test_a_ready_model_flags_real_normals_and_other_organs(name, cohort):
+    model, kidneys = rn.models.load(name), cohort("kidney_rsem", "counts")
+    for adata in (kidneys[kidneys.obs["sample_type"] != "Primary Tumor"], cohort("paad", "counts")):
+        assert (model.predict(adata)["status"] == "unlike_training").mean() >= 0.9

@@ -1,0 +1,83 @@
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import ttest_ind
+from sklearn.metrics import multilabel_confusion_matrix
+from statsmodels.stats.multitest import multipletests
+
+import renalis as rn
+
+NORMAL = "Solid Tissue Normal"
+
+
+def test_degs_follow_the_papers_rules_and_a_cancer_without_normals_meets_the_others(tissues):
+    adata = tissues[(tissues.obs["project"] != "TCGA-LUSC") | (tissues.obs["sample_type"] != NORMAL)].copy()
+    rn.pp.log2(adata)
+    rn.tl.degs(adata, top_share=0.5)
+    project, normal = adata.obs["project"], adata.obs["sample_type"] == NORMAL
+    for name in project.unique():
+        own = project == name
+        first, second = adata.X[own & ~normal], adata.X[own & normal if name != "TCGA-LUSC" else ~own & ~normal]
+        fdr = multipletests(ttest_ind(first, second, equal_var=False).pvalue, method="fdr_bh")[1]
+        np.testing.assert_allclose(adata.varm["degs_fdr"][name], fdr, rtol=1e-6)
+        assert (adata.varm["degs"][name] == (fdr < 0.05) & (abs(first.mean(axis=0) - second.mean(axis=0)) > 1)).all()
+    specific = adata.varm["degs"]["TCGA-LUSC"] & (adata.varm["degs"].sum(axis=1) == 1)
+    strongest = adata.varm["degs_log2_change"]["TCGA-LUSC"][specific].abs().nlargest(int(specific.sum() / 2 + 0.5))
+    assert set(adata.var.query("degs_top and degs_specific_to == 'TCGA-LUSC'").index) == set(strongest.index)
+    assert "'TCGA-LUSC' had fewer than 3 normals" in adata.uns["degs"]["notes"][0]
+
+
+def test_normals_are_classes_by_organ_and_metastases_never_train(tissues):
+    tissues.obs.loc[tissues.obs_names[:5], "sample_type"] = "Metastatic"
+    model = rn.models.OriginClassifier().fit(tissues)
+    assert model.provenance_.class_sizes == {
+        "TCGA-KIRC": 35, "TCGA-LUAD": 40, "TCGA-LUSC": 40, "normal kidney": 10, "normal lung": 20,
+    }  # fmt: skip
+    assert model.provenance_.left_out == {"not a primary tumour": 5}
+    assert model.targets(tissues).labels[tissues.obs_names[:5]].eq("TCGA-KIRC").all()
+    table = model.predict(tissues).set_index("sample")
+    for sample, ranking in table["ranking"].items():
+        assert ranking.split("|") == [name[2:] for name in table.filter(like="p_").loc[sample].nlargest(3).index]
+    assert table["ranking"].str.split("|").str[0].equals(table["prediction"])
+
+
+def test_the_five_models_have_the_papers_five_measures(make_tissues):
+    adata = make_tissues(["A", "B", "C"], 30, 6, 100)
+    adata.obs["project"] = adata.obs["project"].where(np.arange(adata.n_obs) % 7 > 0, "A")  # some errors to count
+    rn.tl.compare_origin(adata, folds=3, n_trees=20)
+    result = adata.uns["origin_classifiers"]
+    assert list(result["table"].index) == ["SVM", "Decision tree", "Random forest", "ReliefFk_RF", "ReliefFk_RFw"]
+    calls = result["predictions"].query("classifier == 'ReliefFk_RFw'").astype(str)
+    tn, fp, fn, tp = multilabel_confusion_matrix(calls["truth"], calls["prediction"]).reshape(3, 4).T
+    expected = [(tp + tn) / 90, tp / (tp + fp), tp / (tp + fn), tn / (tn + fp), 2 * tp / (2 * tp + fp + fn)]
+    assert result["table"].loc["ReliefFk_RFw"].tolist() == pytest.approx([tp.sum() / 90, *np.mean(expected, axis=1)])
+    assert 0.7 < tp.sum() / 90 < 1
+
+
+@pytest.fixture(scope="module")
+def from_paired_five(cohort):
+    return rn.models.OriginClassifier().fit(cohort("paired_five", "log2_normalized_counts"))
+
+
+def test_real_samples_of_another_pipeline_unit_and_id_type_are_named(from_paired_five, cohort):
+    adata = anndata.concat(
+        [cohort(name, "counts")[::4] for name in ("luad", "lihc_chol")], merge="first", uns_merge="first"
+    )
+    adata = adata[~from_paired_five.provenance_.trained_on(adata) & (adata.obs["project"] != "TCGA-CHOL")].copy()
+    truth, expected = from_paired_five.targets(adata).labels, from_paired_five.predict(adata).set_index("sample")
+    assert (expected["prediction"][truth.index] == truth).mean() > 0.88
+    assert (expected["status"] == "unlike_training").mean() < 0.15
+
+    thinned = adata[:, np.random.default_rng(0).random(adata.n_vars) > 0.3].copy()
+    thinned.var["length"] = cohort("luad", "counts").var["length"]
+    rn.pp.convert_unit(thinned, "tpm")
+    thinned = thinned[:, np.isfinite(thinned.X).all(axis=0)].copy()
+    thinned.var = pd.DataFrame(index=thinned.var_names.str[:15])
+    assert (from_paired_five.predict(thinned)["prediction"] == expected["prediction"].to_numpy()).mean() > 0.95
+
+
+def test_real_normal_kidney_is_no_tumour_and_a_cancer_never_seen_is_flagged(from_paired_five, cohort, shared):
+    gtex = rn.io.read(shared / "formats/matrices/kidney-rsem-count-gtex.txt.gz", "counts")
+    assert (from_paired_five.predict(gtex)["prediction"] == "normal kidney").mean() > 0.9
+    assert (from_paired_five.predict(cohort("skcm", "counts")[:100])["status"] == "unlike_training").mean() > 0.8

@@ -1,0 +1,37 @@
+"""Each paper's vignette on its GDC path, against the stand-in. CI runs them all on the bundled data."""
+
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from gdc_stand_in import GENES, StandIn, cases_of
+
+VIGNETTES = Path(__file__).parents[1] / "vignettes"
+COHORTS = {
+    "staging": (["TCGA-KIRP"], 60, "its recipe here"),
+    "prognosis": (["TCGA-KIRC", "TCGA-KIRP", "TCGA-KICH", "TARGET-WT"], 18, "icd_10_code"),
+    "origin": ([f"TCGA-{name}" for name in ("KIRC", "KIRP", "LUAD", "LUSC", "LIHC", "PAAD")], 15, "TCGA-PAAD"),
+}
+
+
+@pytest.mark.parametrize("name", COHORTS)
+def test_a_papers_cohort_runs_from_fetch_to_its_tables(name, make_tissues, tmp_path):
+    projects, n_tumours, expected = COHORTS[name]
+    with StandIn(cases_of(make_tissues(projects, n_tumours, n_tumours // 3, len(GENES)))) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        settings = {
+            "RENALIS_GDC_URL": server.url,
+            "RENALIS_VIGNETTE_GDC": "1",
+            "RENALIS_VIGNETTE_OUTPUT": str(tmp_path),
+        }
+        done = subprocess.run(
+            [sys.executable, VIGNETTES / f"{name}.py"], env=os.environ | settings, capture_output=True, text=True
+        )
+        server.shutdown()
+    assert done.returncode == 0, done.stderr
+    assert expected in done.stdout
+    assert server.downloads()
+    assert len(list(tmp_path.glob(f"{name}-*.png"))) >= 3

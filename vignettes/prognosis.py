@@ -1,0 +1,85 @@
+# %% [markdown]
+# # Prognosis with COST-HDL
+#
+# COST-HDL squeezes a tumour's genes into 100 features with an autoencoder, and trains a classifier on them at the same
+# time, with a loss that favours the rare class. This reruns the paper on the 658 bundled kidney tumours, which have
+# 2,284 genes and no normals. `python vignettes/run.py --gdc prognosis` runs it on the paper's cohort.
+#
+# It uses the row-space solver, which takes seconds. `CostHDL(solver="full")` is the paper's own schedule.
+
+# %%
+import pandas as pd
+from common import FROM_GDC, panels, save
+
+import renalis as rn
+
+PROJECTS = ["TCGA-KIRC", "TCGA-KIRP", "TCGA-KICH", "TARGET-WT"]
+cohort = rn.io.fetch_tcga(PROJECTS, unit="fpkm") if FROM_GDC else rn.datasets.kipan()
+rn.pp.split(cohort, "vital_status")
+training, validation = (cohort[cohort.obs["split"] == side].copy() for side in ("train", "validation"))
+
+# %% [markdown]
+# ## Train, and watch the losses (Figure 9)
+#
+# The focal loss would fall to zero, as the network can learn every training patient by heart. The loss on patients
+# held out inside the fit says when to stop. Beside it are the genes that speak most for death.
+
+# %%
+model = rn.models.CostHDL().fit(training, "vital_status")
+left, right = panels(2, width=5)
+rn.pl.loss_curves(model, ax=left)
+rn.pl.gene_contributions(model.class_genes(12).query("`class` == 'Dead'"), ax=right)
+save("prognosis-training")
+
+# %% [markdown]
+# ## Deep features beside PCA and LASSO (Figure 5)
+#
+# These are validation patients. On training patients any supervised features look well separated.
+
+# %%
+rn.tl.feature_maps(validation, model, training=training)
+for ax, features in zip(panels(3), ["deep", "pca", "lasso"], strict=True):
+    rn.pl.feature_map(validation, features, ax=ax)
+save("prognosis-features")
+
+# %% [markdown]
+# ## The losses and the 20 baselines (Tables 5 to 9)
+#
+# One call runs each of the paper's tasks that the cohort has. The bundled cohort has no normals, so no sample type;
+# and its genes were chosen by subtype, which would flatter a model of diagnosis. So here it is asked for two.
+
+# %%
+rn.tl.compare_prognosis(cohort, model, None if FROM_GDC else ["ajcc_pathologic_stage", "vital_status"], folds=3)
+tables = cohort.uns["prognosis_tables"]
+print(tables["losses"].to_string(index=False))
+print(tables["classifiers"].set_index(["classifier", "features", "sampling", "label"])["f1"].unstack())
+
+# %% [markdown]
+# ## Beside the paper
+#
+# Macro F1. The paper's figures are from one split of 1,157 files, in which a patient's tumour and normal probably fell
+# on both sides and the normals kept their patient's labels. Ours are means over patient-wise folds of tumours alone.
+# Its kernel SVM only ever gave the majority class; ours has its inputs scaled.
+
+# %%
+paper = {"sample_type": 1.0, "icd_10_code": 0.965, "ajcc_pathologic_stage": 0.467, "vital_status": 0.693}
+scores = tables["classifiers"].astype({"label": str})
+own = scores["classifier"] == "COST-HDL"
+ours = {"here": scores[own].set_index("label")["f1"], "best baseline here": scores[~own].groupby("label")["f1"].max()}
+print(pd.DataFrame({"the paper": paper, **ours}).dropna(subset="here"))
+
+# %% [markdown]
+# ## Does it mean anything?
+#
+# Alive or dead depends on how long a patient was followed, and a pooled cohort lets a model score by recognising the
+# subtype. So ask for death within three years, look within each project, and compare with the stage alone.
+
+# %%
+rn.pp.horizon_label(cohort, 3)
+rn.tl.evaluate(cohort, rn.models.CostHDL(), "death_within_3_years", repeats=1)
+result = cohort.uns["evaluate"]
+print(result["comparison"][["auroc", "auroc_lower", "auroc_upper", "macro_f1"]])
+print(result["survival"]["table"].drop(columns=["c_index_lower", "c_index_upper"]))
+for ax, project in zip(panels(3), [None, "TCGA-KIRC", "TCGA-KIRP"], strict=True):
+    rn.pl.survival(cohort, project=project, ax=ax)
+save("prognosis-survival")
