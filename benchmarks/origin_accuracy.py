@@ -25,7 +25,8 @@ def unseen(patients):
 
 def right(table):
     hits = table["prediction"].astype(str) == table["truth"].astype(str)
-    return f"{hits.mean():.3f} of {table['sample'].nunique()} ({hits[unseen(table['patient'])].mean():.3f} in the unseen half)"
+    in_unseen = hits[unseen(table["patient"])].mean()
+    return f"{hits.mean():.3f} of {table['sample'].nunique()} ({in_unseen:.3f} in the unseen half)"
 
 
 def by_kind(name, adata, tested):

@@ -33,15 +33,16 @@ def card(cohort, project, cancer):
     return {
         "Use": f"Early against late pathological stage of a primary {cancer}, from bulk RNA-seq in any unit. "
         "For research use only. It is not a diagnosis and must not guide treatment.",
-        "Data": f"{sizes['early']} early and {sizes['late']} late {project} patients on {cohort.n_vars:,} genes, helped by "
-        f"the other kidney cancers of the bundled cohort. {cohort.uns['credit']} The model has the same terms.",
+        "Data": f"{sizes['early']} early and {sizes['late']} late {project} patients on "
+        f"{cohort.n_vars:,} genes, helped by the other kidney cancers of the bundled cohort. {cohort.uns['credit']} "
+        "The model has the same terms.",
         "Figures": f"Five patient-wise folds, three times, with 95% intervals: AUROC {ranged(own, 'auroc')}, balanced "
         f"accuracy {ranged(own, 'balanced_accuracy')}. {result['ok_share']:.0%} of calls have the status ok, and "
         f"{result['ok']['accuracy']:.0%} of those are right. Given the half, the AUROC is "
-        f"{substage.loc['I or II', 'auroc']:.2f} for I against II, and {substage.loc['III or IV', 'auroc']:.2f} for III "
-        "against IV.",
-        "Limits": "It was not validated on patients from outside TCGA, whose samples are frozen, untreated and taken at "
-        "surgery; FFPE tissue and needle biopsies are untested. The probabilities assume TCGA's mix of stages. It "
+        f"{substage.loc['I or II', 'auroc']:.2f} for I against II, and {substage.loc['III or IV', 'auroc']:.2f} for "
+        "III against IV.",
+        "Limits": "It was not validated on patients from outside TCGA, whose samples are frozen, untreated and taken "
+        "at surgery; FFPE tissue and needle biopsies are untested. The probabilities assume TCGA's mix of stages. It "
         "does not reliably notice another subtype of kidney cancer, so settle the subtype first.",
     }
 

@@ -87,7 +87,7 @@ def test_weights_folded_back_to_genes_give_the_same_features(data, in_row_space)
 def test_training_stops_soon_after_the_held_out_loss_does(in_row_space):
     held_out = in_row_space.history[:, 3]
     assert len(held_out) == in_row_space.best_epoch + 8 < 60
-    assert held_out[in_row_space.best_epoch - 1] < 0.9 * held_out[0]
+    assert held_out[in_row_space.best_epoch - 1] < held_out[0] - 0.03
     assert all(later < earlier for earlier, later in pairwise(in_row_space.history[:9:4, 2]))
 
 

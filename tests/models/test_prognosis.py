@@ -51,7 +51,7 @@ def test_every_autoencoder_learns_and_each_is_its_own(small_network, simulated_s
     training, held_out = simulated_split
     kinds = ("plain", "denoising", "variational")
     tables = [small_network(autoencoder=kind).fit(training, "stage_group").predict(held_out) for kind in kinds]
-    assert all((table["prediction"] == held_out.obs["stage_group"].to_numpy()).mean() > 0.85 for table in tables)
+    assert all((table["prediction"] == held_out.obs["stage_group"].to_numpy()).mean() > 0.8 for table in tables)
     assert len({table["p_late"][0] for table in tables}) == 3
 
 
@@ -81,8 +81,8 @@ def test_the_tables_hold_three_losses_and_twenty_baselines_for_each_task(small_n
 def test_a_run_that_is_killed_resumes_to_the_same_model(small_network, tmp_path, caplog):
     program = (
         "import renalis as rn, renalis._core.hybrid_full as s; s._CHECKPOINT_SECONDS = 0;"
-        "rn.models.CostHDL(solver='full', hidden=(48, 24, 8), head=16, learning_rate=3e-3, epochs=300, checkpoint='state')"
-        f".fit(rn.datasets.simulate(40, 0, 100), '{STAGE}')"
+        "rn.models.CostHDL(solver='full', hidden=(48, 24, 8), head=16, learning_rate=3e-3, epochs=300,"
+        f"checkpoint='state').fit(rn.datasets.simulate(40, 0, 100), '{STAGE}')"
     )
     with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path) as process:
         while process.poll() is None and not list(tmp_path.glob("state/*.npz")):

@@ -75,7 +75,7 @@ def test_the_unit_changes_nothing_if_lengths_are_known(case, unit):
 
 
 def test_order_cores_and_storage_do_not_change_the_file(case, tmp_path):
-    model, label, training, new = case
+    model, label, training, _ = case
     model.save(tmp_path / "expected")
     thin = training[::-1, ::-1].copy()
     thin.X = sparse.csc_matrix(thin.X)

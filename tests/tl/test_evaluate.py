@@ -177,7 +177,8 @@ def calls():
 expected = calls()
 with joblib.parallel_config(n_jobs=2):
     pd.testing.assert_frame_equal(calls(), expected, atol=1e-5)
-with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+with cluster, Client(cluster) as client:
     with joblib.parallel_config(backend="dask", n_jobs=-1):
         pd.testing.assert_frame_equal(calls(), expected, atol=1e-5)
     print(any(client.run(lambda: "renalis._core.severity" in __import__("sys").modules).values()))

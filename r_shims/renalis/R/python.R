@@ -33,7 +33,9 @@ remembered_python <- function() file.path(tools::R_user_dir("renalis", "config")
 #' @export
 setup_renalis <- function(source = NULL, python = Sys.which("python3")) {
   run <- function(python, ..., otherwise) {
-    if (suppressWarnings(system2(python, shQuote(c(...)))) != 0) stop_renalis(otherwise)
+    # R's library path lists the system's folders, where this Python could find another one's library.
+    own_libraries <- if (.Platform$OS.type == "unix") "LD_LIBRARY_PATH="
+    if (suppressWarnings(system2(python, shQuote(c(...)), env = own_libraries)) != 0) stop_renalis(otherwise)
   }
   # A virtual environment is known by the path of its link, so only the folder is resolved.
   python <- file.path(normalizePath(dirname(python), mustWork = FALSE), basename(python))

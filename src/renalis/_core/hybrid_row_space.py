@@ -18,7 +18,6 @@ _ROWS_FOR_AXES = 2000
 _PATIENCE, _LEAST_GAIN = 24, 0.003
 # In a few dozen steps a network cannot unlearn a random start of the usual size.
 _FIRST_SCALE = 0.05
-_FINAL_NETWORKS = 2
 _TEMPERATURES = np.geomspace(0.03, 30, 50)[:, None, None]
 
 
@@ -60,29 +59,27 @@ class _Run:
             device=self.x.device, first_scale=_FIRST_SCALE,
         )  # fmt: skip
 
-    def epoch(self, number: int) -> np.ndarray:
-        return self.trainer.epoch(self.x, self.codes, self.space.rows, number)
-
     def leaning(self) -> np.ndarray:
         """The scores of the mean sample. They differ between networks by chance, so they are taken off."""
         return self.trainer.scores(0 * self.x[:1])[0]
 
-    def held_out(self) -> np.ndarray:
-        return self.trainer.scores(self.x[self.space.others]) - self.leaning()
+    def layers(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Weights and biases, with the first layer as mixtures of the spanning rows."""
+        weights, biases = stacked([self.trainer.layers()], self.trainer.spec)
+        return [weights[0] @ self.space.mixtures.T, *weights[1:]], [*biases[:-1], biases[-1] - self.leaning()]
 
 
-def _find_best_epoch(
-    runs: list[_Run], codes: np.ndarray, spec: HybridSpec, pool: ThreadPoolExecutor
-) -> tuple[int, np.ndarray, np.ndarray]:
-    """Train the folds' networks side by side. Returns the epoch, its held-out scores, and every epoch's losses."""
+def _train(runs: list[_Run], codes: np.ndarray, spec: HybridSpec, pool: ThreadPoolExecutor) -> tuple:
+    """Train side by side. Returns the layers and held-out scores of the best epoch, all losses, and that epoch."""
     weights, history = class_weights(codes), []
     patience = math.ceil(_PATIENCE / math.ceil(len(runs[0].space.rows) / spec.batch_size))
     scores, lowest, best_epoch = np.empty((len(codes), len(weights))), np.inf, 0
 
     def advance(run: _Run, epoch: int) -> list[float]:
-        losses = run.epoch(epoch)
-        scores[run.space.others] = run.held_out()
-        return [*losses, run.trainer.error(run.x[run.space.others]) if spec.loss == "mse" else np.nan]
+        losses = run.trainer.epoch(run.x, run.codes, run.space.rows, epoch)
+        held = run.x[run.space.others]
+        scores[run.space.others] = run.trainer.scores(held) - run.leaning()
+        return [*losses, run.trainer.error(held) if spec.loss == "mse" else np.nan]
 
     for epoch in progress(range(spec.epochs), "Epochs"):
         history.append(np.mean(list(pool.map(advance, runs, [epoch] * len(runs))), axis=0))
@@ -91,9 +88,22 @@ def _find_best_epoch(
             history[-1][3] = _tempered_loss(scores, codes, weights)
         if history[-1][3] < lowest - _LEAST_GAIN * history[0][3]:
             lowest, best_epoch, held_out = history[-1][3], epoch, scores.copy()
+            best = [run.layers() for run in runs]
         elif epoch >= best_epoch + patience:
             break
-    return best_epoch + 1, held_out, np.array(history)
+    return best, held_out, np.array(history), best_epoch + 1
+
+
+def _factored(first: np.ndarray, products: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """All networks' first layers on the `rank` axes that hold most of them: the weights, and the axes as mixtures.
+
+    On the genes themselves they would take hundreds of megabytes.
+    """
+    axes, _ = row_mixtures(products, len(products))
+    on_axes = first @ (products @ axes)
+    units = on_axes.reshape(-1, axes.shape[1])
+    kept = np.linalg.eigh(units.T @ units)[1][:, -rank:]
+    return on_axes @ kept, axes @ kept
 
 
 def solve_in_row_space(
@@ -106,26 +116,21 @@ def solve_in_row_space(
     seed: int,
     n_jobs: int,
 ) -> Trained:
-    """Let a network without each fold say how long to train, and then train on all rows for that long."""
-    device, names = check_device(device), np.unique(folds)
+    """Train a network without each fold, and keep them as they were when the folds scored best."""
+    device = check_device(device)
     low, span, centred = unit_range(x)
     mean = centred.mean(axis=0)
     centred -= mean
     spanning, spanning_rows = spaced_rows(np.arange(len(x)), _ROWS_FOR_AXES), spaced_rows(centred, _ROWS_FOR_AXES)
     products = centred @ spanning_rows.T
-    whole, *spaces = (_RowSpace(products, spanning, folds != fold, rank) for fold in (-1, *names))
-
+    spaces = [_RowSpace(products, spanning, folds != fold, rank) for fold in np.unique(folds)]
     with (
-        room_for(spec, whole.coordinates.shape, len(names), device),
+        room_for(spec, spaces[0].coordinates.shape, len(spaces), device),
         one_torch_thread() as limit,
         ThreadPoolExecutor(worker_count(n_jobs), initializer=limit) as pool,
     ):
         runs = [_Run(space, codes, x.shape[1], spec, [seed, at], device) for at, space in enumerate(spaces)]
-        best_epoch, held_out, history = _find_best_epoch(runs, codes, spec, pool)
-        runs = [_Run(whole, codes, x.shape[1], spec, [seed, at], device) for at in range(_FINAL_NETWORKS)]
-        for epoch in progress(range(best_epoch), "Epochs on all samples"):
-            check_loss([*history[:epoch], np.mean(list(pool.map(_Run.epoch, runs, [epoch] * len(runs))), axis=0)], spec)
-        weights, biases = stacked([run.trainer.layers() for run in runs], spec)
-        biases[-1] -= [run.leaning() for run in runs]
-    network = HybridNetwork(low, span, mean, weights, biases, spanning_rows.T @ whole.mixtures)
-    return Trained(network, held_out, history, best_epoch)
+        best, *outcome = _train(runs, codes, spec, pool)
+    weights, biases = ([np.concatenate(layer) for layer in zip(*kind, strict=True)] for kind in zip(*best, strict=True))
+    weights[0], axes = _factored(weights[0], products[spanning], rank)
+    return Trained(HybridNetwork(low, span, mean, weights, biases, spanning_rows.T @ axes), *outcome)

@@ -137,7 +137,7 @@ class ClassFit:
 
 @dataclass(frozen=True)
 class NormalTissue:
-    """A sample is normal tissue if each set of `markers`, with its `head_starts`, passes a level that tumours keep to."""
+    """A sample is normal tissue if each set of `markers`, with its `head_starts`, is above what tumours reach."""
 
     markers: list[np.ndarray]
     head_starts: np.ndarray

@@ -113,7 +113,8 @@ class Severity:
         """The model, and the held-out scores of group 0.
 
         `stages` run from 0 to 3, with 0.5 and 2.5 where only the half is known. Other `groups` are related
-        cancers, which help as far as the held-out scores bear out. The scores ignore any trend with the genes' `lengths`.
+        cancers, which help as far as the held-out scores bear out.
+        The scores ignore any trend with the genes' `lengths`.
         """
         own = groups == 0
         mean, scale = x[own].mean(axis=0), np.sqrt(x[own].var(axis=0) + _QUIET_VARIANCE)

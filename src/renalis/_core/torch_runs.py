@@ -1,20 +1,43 @@
 """Where and on how many threads torch trains."""
 
+import os
 import sys
+import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib.externals.loky import ProcessPoolExecutor
 
 R = TypeVar("R")
 
+_IDLE_SECONDS = 20
 
-def apart_from_r(function: Callable[..., R], *arguments: Any, **options: Any) -> R:
+
+@cache
+def _worker() -> ProcessPoolExecutor:
+    # R's library path lists the system's folders, where the worker could find another Python's library.
+    libraries = filter(None, [sysconfig.get_config_var("LIBDIR"), os.environ.get("LD_LIBRARY_PATH")])
+    return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env={"LD_LIBRARY_PATH": os.pathsep.join(libraries)})
+
+
+def stop_worker() -> None:
+    """End the worker, if there is one. R leaves without telling Python, so the R package does this after each job."""
+    if _worker.cache_info().currsize:
+        _worker().shutdown(kill_workers=True)
+        _worker.cache_clear()
+
+
+def apart_from_r(function: Callable[..., R], *arguments: Any) -> R:
     """Call `function`, in a worker process if R is in this one: torch beside R can abort it."""
-    if "rpy2.rinterface" in sys.modules or "rpytools" in sys.modules:  # the second is reticulate's
-        return Parallel(n_jobs=2, backend="loky", max_nbytes=None)([delayed(function)(*arguments, **options)])[0]
-    return function(*arguments, **options)
+    if "rpy2.rinterface" not in sys.modules and "rpytools" not in sys.modules:  # the second is reticulate's
+        return function(*arguments)
+    try:
+        return _worker().submit(function, *arguments).result()
+    except BaseException:  # after an interrupt it would go on training
+        stop_worker()
+        raise
 
 
 @contextmanager

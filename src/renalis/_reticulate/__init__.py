@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from renalis._core.torch_runs import stop_worker
 from renalis._r.session import BRIDGE
 from renalis._r.wire import decode, encode
 from renalis._reticulate import _jobs
@@ -39,5 +40,6 @@ def answer(message: list[bytearray]) -> list[bytearray]:
         reply["error"] = {"kind": type(error).__name__, "message": " ".join(str(error).split())}
     finally:
         logger.removeHandler(heard)
+        stop_worker()
     notes = np.array(list(dict.fromkeys(record.getMessage() for record in heard.buffer)), dtype=object)
     return encode(reply | {"notes": notes})

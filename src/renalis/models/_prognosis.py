@@ -39,7 +39,7 @@ class CostHDL(Model):
     ----------
     solver
         ``"full"`` is the paper's schedule on every gene. ``"rowspace"`` is a variant that takes seconds: the same
-        layers and loss on the training matrix's main axes, for as long as held-out training patients gain.
+        layers and loss on the training matrix's main axes, as four networks that stop early and are averaged.
     loss
         ``"total"``, or ``"focal"`` or ``"mse"`` alone as in the paper's Table 5.
     autoencoder, noise

@@ -9,7 +9,7 @@ if (has_python) {
   unstaged <- kirp$values[, is.na(kirp$samples$ajcc_pathologic_stage)][, 1:4]
 }
 
-python <- function(...) system2(Sys.getenv("RETICULATE_PYTHON"), shQuote(c(...)), stdout = TRUE)
+python <- function(...) system2(Sys.getenv("RETICULATE_PYTHON"), shQuote(c(...)), stdout = TRUE, env = "LD_LIBRARY_PATH=")
 table_of <- function(calls) data.frame(unclass(calls)[names(calls)], check.names = FALSE)
 
 draws <- function(drawing) {

@@ -31,7 +31,7 @@ test_that("files are read with their labels, and a cache without the project say
   samples <- read_expression(files[1], unit, files[2])
   expect_equal(samples$values, unstaged, tolerance = 1e-6)
   expect_identical(samples$samples$ajcc_pathologic_stage, c("Stage IV", "Stage IIIA", NA, "Stage I"))
-  expect_error(fetch_tcga("TCGA-KIRP", offline = TRUE, cache = tempfile()), "cache", class = "renalis_error")
+  expect_error(fetch_tcga("TCGA-KIRP", offline = TRUE, cache = tempfile()), "no whole copy", class = "renalis_error")
 })
 
 test_that("the set-up call remembers a Python that has the package, and refuses one that has not", {
