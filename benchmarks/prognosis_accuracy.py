@@ -30,7 +30,7 @@ def lung():
 
 def tables():
     adata = rn.datasets.kipan()
-    rn.tl.compare_prognosis(adata, rn.models.CostHDL(), ["ajcc_pathologic_stage", "vital_status"], repeats=3)
+    rn.tl.compare_prognosis(adata, rn.models.CostHDL(), ["ajcc_pathologic_stage", "vital_status"])
     result = adata.uns["prognosis_tables"]
     print(result["losses"].round(3).to_string())
     print(result["classifiers"].sort_values(["label", "f1"]).round(3).to_string())
@@ -41,7 +41,7 @@ def solvers():
     adata = rn.datasets.kipan("TCGA-KIRC")[:, ::4].copy()
     for model in (rn.models.CostHDL(), rn.models.CostHDL(solver="full")):
         start = time.perf_counter()
-        rn.tl.evaluate(adata, model, "vital_status", repeats=1, baselines=False)
+        rn.tl.evaluate(adata, model, "vital_status", folds=3, repeats=1, baselines=False)
         report(f"{model.solver}, {time.perf_counter() - start:.0f} s", adata)
 
 

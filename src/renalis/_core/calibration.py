@@ -10,6 +10,7 @@ COVERAGE = 0.9
 MIN_FOR_COVERAGE = 9
 # Scores that tell nothing keep a trace of their order, so that calls are not ties.
 _LEAST_SLOPE = 0.05
+_STRAY_PENALTY = 20
 
 # Which class is called: that of the learner's "own" highest score; the most "probable"; the most probable if all
 # were equally common, for "balanced" accuracy; or so that each is called at its "prevalence", which suits macro F1.
@@ -22,25 +23,34 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
-def _fit_line(scores: np.ndarray, codes: np.ndarray, shifted: bool) -> tuple[float, np.ndarray]:
-    """The slope and per-class offsets of highest likelihood."""
+def _fit_line(scores: np.ndarray, codes: np.ndarray, shifted: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes (classes x classes) and offsets of highest likelihood.
+
+    The slopes are one number on the diagonal. If `shifted` they may stray from that, so that one class's score
+    can speak for its neighbour, as among stages.
+    """
     from scipy.optimize import minimize
 
-    n, n_classes = scores.shape
-    scores = scores - scores.mean(axis=1, keepdims=True)
-    spread = float(np.sqrt(scores.var(axis=0).mean())) or 1.0
+    n, k = scores.shape
+    centring = np.eye(k) - 1 / k
+    spread = float(np.sqrt((scores @ centring).var(axis=0).mean())) or 1.0
+    scores = scores @ centring / spread
     # One imagined error keeps the slope finite where the classes separate.
-    wanted = (n * np.eye(n_classes)[codes] + 2 / n_classes) / (n + 2)
+    wanted = (n * np.eye(k)[codes] + 2 / k) / (n + 2)
+
+    def slopes_of(line: np.ndarray) -> np.ndarray:
+        return line[0] * np.eye(k) + line[1 + k :].reshape(k, k)
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-        p = softmax(line[0] * scores / spread + line[1:])
-        gap = p - wanted
-        slopes = np.array([(gap * scores).sum() / spread, *gap.sum(axis=0)])
-        return -(wanted * np.log(np.maximum(p, 1e-300))).sum(), slopes
+        p, strays = softmax(scores @ slopes_of(line) + line[1 : 1 + k]), line[1 + k :]
+        pulls = scores.T @ (p - wanted)
+        gradient = np.array([np.trace(pulls), *(p - wanted).sum(axis=0), *(pulls.ravel() + _STRAY_PENALTY * strays)])
+        return _STRAY_PENALTY * strays @ strays / 2 - (wanted * np.log(np.maximum(p, 1e-300))).sum(), gradient
 
-    bounds = [(_LEAST_SLOPE, None), *[(None, None) if shifted else (0, 0)] * n_classes]
-    line = minimize(loss, np.eye(1 + n_classes)[0], jac=True, bounds=bounds, options={"ftol": 1e-13}).x
-    return line[0] / spread, line[1:]
+    free, fixed = (None, None), (0, 0)
+    bounds = [(_LEAST_SLOPE, None), *[free if shifted else fixed] * k, *[free if shifted and k > 2 else fixed] * k**2]
+    line = minimize(loss, np.eye(1, len(bounds))[0], jac=True, bounds=bounds, options={"ftol": 1e-13}).x
+    return centring @ slopes_of(line) / spread, line[1 : 1 + k]
 
 
 def _matching_gains(p: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -55,13 +65,13 @@ def _matching_gains(p: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Calibration:
-    """Probabilities are the softmax of `slope` times the scores, plus `offsets`.
+    """Probabilities are the softmax of the scores times `slopes`, plus `offsets`.
 
     The call is the class of highest probability times `gains`. A class is a candidate if it is the call, or if
     its probability reaches its threshold: one that nine in ten of its own held-out patients reached.
     """
 
-    slope: float
+    slopes: np.ndarray
     offsets: np.ndarray
     gains: np.ndarray
     thresholds: np.ndarray
@@ -69,7 +79,7 @@ class Calibration:
     @classmethod
     def none(cls, n_classes: int) -> Self:
         """The scores as they are, with no class ruled out."""
-        return cls(1.0, np.zeros(n_classes), np.ones(n_classes), np.zeros(n_classes))
+        return cls(np.eye(n_classes), np.zeros(n_classes), np.ones(n_classes), np.zeros(n_classes))
 
     @classmethod
     def learn(cls, scores: np.ndarray, codes: np.ndarray, rule: Rule = "probable") -> Self:
@@ -79,8 +89,8 @@ class Calibration:
         scores, codes = scores[held], codes[held]
         if len(np.unique(codes)) < 2:
             return cls.none(n_classes)
-        slope, offsets = _fit_line(scores, codes, shifted=rule != "own")
-        p = softmax(slope * scores + offsets)
+        slopes, offsets = _fit_line(scores, codes, shifted=rule != "own")
+        p = softmax(scores @ slopes + offsets)
         own = [np.sort(p[codes == code, code]) for code in range(n_classes)]
         ranks = [max(0, int((len(seen) + 1) * (1 - COVERAGE) + 1e-9) - 1) for seen in own]
         thresholds = np.array([seen[rank] if len(seen) else 0 for seen, rank in zip(own, ranks, strict=True)])
@@ -88,11 +98,11 @@ class Calibration:
         # One odd patient of a tiny class would otherwise make it a candidate for everyone.
         thresholds = np.where(sizes < MIN_FOR_COVERAGE, thresholds.clip(sizes.clip(1) / len(codes) / 2), thresholds)
         gains = 1 / sizes.clip(1) if rule == "balanced" else np.ones(n_classes)
-        return cls(slope, offsets, _matching_gains(p, sizes) if rule == "prevalence" else gains, thresholds)
+        return cls(slopes, offsets, _matching_gains(p, sizes) if rule == "prevalence" else gains, thresholds)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """A row per row of `scores`."""
-        return softmax(self.slope * scores + self.offsets)
+        return softmax(scores @ self.slopes + self.offsets)
 
     def calls(self, p: np.ndarray) -> np.ndarray:
         """The class that each row is given."""

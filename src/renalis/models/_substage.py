@@ -32,7 +32,7 @@ class Substages:
                 lines.append((0, np.nan if not len(truth) else np.inf if truth[0] == pair[1] else -np.inf))
                 continue
             calibration = Calibration.learn(sides, (truth == pair[1]).astype(int))
-            lines.append((calibration.slope, np.diff(calibration.offsets).item()))
+            lines.append((2 * calibration.slopes[0, 0], np.diff(calibration.offsets).item()))
             p = calibration.probabilities(sides)
             measures = score(truth, np.array(pair)[p.argmax(axis=1)], p, pair)
             reliability[" or ".join(pair)] = {
