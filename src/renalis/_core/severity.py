@@ -91,10 +91,21 @@ class _Blend:
 def _shares(held_out: np.ndarray, y: np.ndarray) -> np.ndarray:
     """How much of each member to take, given their held-out scores."""
     spread = held_out.std(axis=0).clip(1e-12)
-    correlation = ((y - y.mean()) @ held_out / (len(y) * y.std() * spread)).clip(0, 0.999)
+    correlation = ((y - y.mean()) @ held_out / (len(y) * max(y.std(), 1e-12) * spread)).clip(0, 0.999)
     evidence = -_TRUST * len(y) / 2 * np.log(1 - correlation**2)
     shares = np.exp(evidence - evidence.max())
     return shares / shares.sum() / spread
+
+
+def _blended(
+    weights: np.ndarray, held_out: np.ndarray, y: np.ndarray, folds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The members as one, by the rows where `y` is known. No fold has a say in the shares that score it."""
+    known, scores = ~np.isnan(y), np.empty(len(y))
+    for fold in np.unique(folds):
+        others = known & (folds != fold)
+        scores[folds == fold] = held_out[folds == fold] @ _shares(held_out[others], y[others])
+    return weights @ _shares(held_out[known], y[known]), scores
 
 
 @dataclass(frozen=True)
@@ -125,9 +136,7 @@ class Severity:
         blend = _Blend(z, z @ z.T, groups, folds)
 
         severity = stages + (stages >= 2)  # the step from early to late counts double
-        weights, held_out = blend.members(severity)
-        shares = _shares(held_out[own], severity[own])
-        columns = [(weights @ shares, held_out @ shares)]
+        columns = [_blended(*blend.members(severity), np.where(own, severity, np.nan), folds)]
         for lower in (0, 2):
             higher = np.where(np.isin(stages, (lower, lower + 1)), stages - lower, np.nan)
             if min((higher[own] == side).sum() for side in (0, 1)) < _MIN_PER_SIDE:
@@ -135,12 +144,15 @@ class Severity:
                 continue
             # The overall score is one more member: it has learned from both halves.
             weights, held_out = map(np.column_stack, zip(blend.members(higher), columns[0], strict=True))
-            known = own & ~np.isnan(higher)
-            shares = _shares(held_out[known], higher[known])
-            columns.append((weights @ shares, held_out @ shares))
+            columns.append(_blended(weights, held_out, np.where(own, higher, np.nan), folds))
         weights, held_out = map(np.column_stack, zip(*columns, strict=True))
         weights -= artefacts @ (artefacts.T @ weights)
         return cls(mean, scale, centre, weights.astype(np.float32)), held_out[own]
+
+    def strongest(self, count: int) -> np.ndarray:
+        """Genes x the three scores: marks the `count` genes that weigh most in each."""
+        sizes = np.abs(self.weights)
+        return (np.argsort(np.argsort(-sizes, axis=0, kind="stable"), axis=0) < count) & (sizes > 0)
 
     def all_scores(self, x: np.ndarray) -> np.ndarray:
         """Rows x the three scores."""

@@ -34,6 +34,7 @@ _RECIPES = {
     "ordinal": Recipe(Severity, n_folds=10, rule="balanced"),
     "paper": Recipe(Network, n_folds=3, rule="own", min_coverage=1.0),
 }
+_DENDROGRAM_GENES = 25
 _PLACE = {"I": 0, "II": 1, "III": 2, "IV": 3, "early": 0.5, "late": 2.5}
 
 
@@ -148,11 +149,9 @@ class StageClassifier(Model):
         learner, held_out = Severity.learn(cohort.levels_of(used), places, groups, folds, lengths)
         self.substages_, self.substage_reliability_ = Substages.learn(held_out[:, 1:], stages[own])
 
-        tumours = AnnData(cohort.x, pd.DataFrame({STAGE_LABEL: stages[own], "sample_type": "Primary Tumor"}))
-        tumours.var_names = genes
-        with hushed():  # these genes only draw the dendrogram
-            tl.substage_genes(tumours)
-        return Learned(learner, tumours.var.assign(panel=True), cohort.x, two_sided(held_out[:, 0]))
+        overall, early, late = learner.strongest(_DENDROGRAM_GENES).T
+        roles = pd.DataFrame({"panel": True, "substage_early": overall | early, "substage_late": overall | late}, genes)
+        return Learned(learner, roles, cohort.x, two_sided(held_out[:, 0]))
 
     def _learn_paper(self, cohort: Cohort) -> Learned:
         from renalis.models._stage_paper import held_out_scores, run_recipe

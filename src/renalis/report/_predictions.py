@@ -78,7 +78,7 @@ def predictions(
     if len(model.classes_) > _MAX_PROBABILITY_COLUMNS:
         called = [row.get(f"p_{row['prediction']}") for row in table.to_dict("records")]
         table = table.assign(probability=pd.Series(called, table.index, dtype=float))
-        columns = [*columns[:2], "probability", *(name for name in columns[2:] if not name.startswith("p_"))]
+        columns = [*columns[:3], "probability", *(name for name in columns[3:] if not name.startswith("p_"))]
     with staged(path) as draft:
         write_page(
             draft,
