@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from renalis._util.threads import thread_map
+
 # Added to each gene's variance, so that quiet genes, whose differences are mostly noise, count less.
 _QUIET_VARIANCE = 0.25
 _CLIP = 3.0
@@ -48,8 +50,8 @@ def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 class _Blend:
     """Every member fitted to one target, on all rows and without each fold. Group 0 is the one to predict."""
 
-    def __init__(self, z: np.ndarray, gram: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> None:
-        self.z, self.gram, self.groups, self.folds = z, gram, groups, folds
+    def __init__(self, z: np.ndarray, gram: np.ndarray, groups: np.ndarray, folds: np.ndarray, n_jobs: int) -> None:
+        self.z, self.gram, self.groups, self.folds, self.n_jobs = z, gram, groups, folds, n_jobs
         self.sharings = (0.0, _SHARING) if groups.any() else (0.0,)
 
     def _member(self, y: np.ndarray, used: np.ndarray, member: _Member, sharing: float) -> np.ndarray:
@@ -80,11 +82,12 @@ class _Blend:
             used = used & ~np.isnan(y)
             return np.array([self._member(y, used, one, share) for one in _MEMBERS for share in self.sharings]).T
 
-        weights = fitted(np.ones(len(y), dtype=bool))
+        held_rows = [self.folds == fold for fold in np.unique(self.folds[self.groups == 0])]
+        used_rows = [np.ones(len(y), dtype=bool), *(~held for held in held_rows)]
+        weights, *by_fold = thread_map(fitted, used_rows, self.n_jobs, "Ridge folds")
         held_out = np.zeros((len(y), weights.shape[1]))
-        for fold in np.unique(self.folds[self.groups == 0]):
-            held = (self.folds == fold) & (self.groups == 0)
-            held_out[held] = self.z[held] @ fitted(~held)
+        for held, own in zip(held_rows, by_fold, strict=True):
+            held_out[held] = self.z[held] @ own
         return weights, held_out
 
 
@@ -119,7 +122,7 @@ class Severity:
 
     @classmethod
     def learn(
-        cls, x: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray, lengths: np.ndarray
+        cls, x: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray, lengths: np.ndarray, n_jobs: int
     ) -> tuple[Self, np.ndarray]:
         """The model, and the held-out scores of group 0.
 
@@ -133,7 +136,7 @@ class Severity:
         centre, z = z[own].mean(axis=0), _centred(z, groups)
         artefacts = _artefact_axes(lengths, scale)
         z -= z @ artefacts @ artefacts.T
-        blend = _Blend(z, z @ z.T, groups, folds)
+        blend = _Blend(z, z @ z.T, groups, folds, n_jobs)
 
         severity = stages + (stages >= 2)  # the step from early to late counts double
         columns = [_blended(*blend.members(severity), np.where(own, severity, np.nan), folds)]

@@ -146,7 +146,7 @@ class StageClassifier(Model):
         groups = np.concatenate([np.zeros(len(own), int), 1 + pd.factorize(projects, sort=True)[0]])
         used, folds = own.append(helpers), np.pad(cohort.folds, (0, len(helpers)), constant_values=-1)
         places, lengths = stages[used].map(_PLACE).to_numpy(float), annotation(genes)["length"].to_numpy(float)
-        learner, held_out = Severity.learn(cohort.levels_of(used), places, groups, folds, lengths)
+        learner, held_out = Severity.learn(cohort.levels_of(used), places, groups, folds, lengths, self.n_jobs)
         self.substages_, self.substage_reliability_ = Substages.learn(held_out[:, 1:], stages[own])
 
         overall, early, late = learner.strongest(_DENDROGRAM_GENES).T
