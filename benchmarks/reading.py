@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from common import STAR, cohort, process, row
+from common import STAR, cohort, process, row, run
 
 import renalis as rn
 from renalis._data.genes import annotation
@@ -93,6 +93,4 @@ def lengths():
 
 if __name__ == "__main__":
     row("Work", "Peer, s", "renalis, s", "Ratio", "Peak memory of the process")
-    for benchmark in (lengths, matrix, star):
-        if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
-            benchmark()
+    run(lengths, matrix, star)

@@ -1,6 +1,6 @@
 """Time the staging methods beside R on real data, and check that both give the same results.
 
-python benchmarks/staging.py [bootstrap] [lasso] [wilcoxon] [recipe] [commands]
+python benchmarks/staging.py [bootstrap] [lasso] [wilcoxon] [recipe] [demo]
 """
 
 import subprocess
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from anndata import AnnData
-from common import STAR, cohort, luad_320, process, row, seconds
+from common import cohort, luad_320, process, row, run, seconds
 from scipy.stats import mannwhitneyu
 
 import renalis as rn
@@ -135,27 +135,10 @@ def recipe():
             )
 
 
-def commands():
+def demo():
     with TemporaryDirectory() as scratch:
-        demo, large = Path(scratch, "demo"), Path(scratch, "large.h5ad")
-        cohort("lusc").write_h5ad(large)
-        for name, arguments in {
-            "--help": ["--help"],
-            "demo, first run": ["demo", "-o", demo],
-            "predict, 74 patients": [
-                "predict",
-                demo / "model.renalis",
-                demo / "patients.h5ad",
-                "-o",
-                demo / "again.csv",
-            ],
-            "predict, one STAR file": ["predict", demo / "model.renalis", STAR, "-o", demo / "star.csv"],
-            "convert, one STAR file": ["convert", STAR, "-o", demo / "star.h5ad"],
-            "train stage, lusc 551 x 60,483": ["train", "stage", large, "-o", demo / "large"],
-            "predict, lusc 551 x 60,483": ["predict", demo / "large", large, "-o", demo / "large.csv"],
-        }.items():
-            elapsed, memory, _ = process(sys.executable, "-m", "renalis", *arguments, NUMBA_CACHE_DIR=scratch)
-            row(f"renalis {name}", "", elapsed, "", f"{memory:.2f} GB")
+        elapsed, memory, _ = process(sys.executable, "-m", "renalis", "demo", "-o", scratch, NUMBA_CACHE_DIR=scratch)
+        row("renalis demo, first run", "", elapsed, "", f"{memory:.2f} GB")
 
 
 if __name__ == "__main__":
@@ -163,6 +146,4 @@ if __name__ == "__main__":
         whole_recipe(sys.argv[2])
     else:
         row("Work", "Peer, s", "renalis, s", "Ratio", "Check")
-        for benchmark in (recipe, commands, bootstrap, lasso, wilcoxon):
-            if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
-                benchmark()
+        run(recipe, demo, bootstrap, lasso, wilcoxon)

@@ -1,13 +1,18 @@
+import contextlib
+import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import renalis as rn
+
+STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +84,41 @@ def test_a_cut_or_altered_file_is_refused_or_unharmed(saved, where, cut):
 def test_a_newer_or_inconsistent_file_is_named(saved, tmp_path, header, message):
     with pytest.raises(rn.InputError, match=message):
         rn.models.load(rewritten(saved, tmp_path / "other", **header))
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.renalis")), ids=lambda path: path.stem)
+@settings(max_examples=25)
+@given(st.data())
+def test_a_file_with_one_part_swapped_is_refused_or_still_predicts(tmp_path_factory, path, data):
+    members = contents(path)
+    name = data.draw(st.sampled_from(sorted(members)) | st.just("model.json"))
+    if name == "model.json":
+        part = header = json.loads(members[name])
+        while (
+            isinstance(part[key := data.draw(st.sampled_from(sorted(part)))], dict)
+            and part[key]
+            and data.draw(st.booleans())
+        ):
+            part = part[key]
+        part[key] = data.draw(st.sampled_from([None, -1, 1e308, "x", [], [1, 2], {}]))
+        members[name] = json.dumps(header)
+    else:
+        array = np.load(io.BytesIO(members[name]))
+        swaps = [
+            array.ravel()[:-1],
+            array[None],
+            np.full(array.shape, np.nan),
+            np.full(array.shape, 10**6),
+            np.array("x"),
+        ]
+        np.save(buffer := io.BytesIO(), swaps[data.draw(st.integers(0, len(swaps) - 1))])
+        members[name] = buffer.getvalue()
+    altered = tmp_path_factory.getbasetemp() / "altered"
+    with zipfile.ZipFile(altered, "w") as archive:
+        for member, content in members.items():
+            archive.writestr(member, content)
+    with contextlib.suppress(rn.InputError), np.errstate(all="ignore"):
+        assert len(rn.models.load(altered).predict(rn.datasets.simulate(3, 0, 60))) == 3
 
 
 def test_a_pickled_array_is_not_loaded(saved, tmp_path):

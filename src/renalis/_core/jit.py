@@ -1,6 +1,7 @@
 """The one way in which kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,7 +14,10 @@ _MATH = {"reassoc", "contract", "nsz"}
 
 def kernel(function: F) -> F:
     """Compile on first use, cache on disk and release the GIL."""
-    return cast(F, numba.njit(function, cache=True, nogil=True, fastmath=_MATH, error_model="numpy"))
+    compiled = numba.njit(function, nogil=True, fastmath=_MATH, error_model="numpy")
+    with suppress(RuntimeError):  # neither the install nor the home folder can be written, as in some containers
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def helper(function: F) -> F:

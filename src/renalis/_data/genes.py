@@ -69,13 +69,15 @@ def _from_symbol(symbol: str, known: _Dictionary) -> Identity:
 
 
 def _identify(name: str, known: _Dictionary) -> Identity:
+    if name in known.by_symbol:
+        return Identity("", known.by_symbol[name], name)
     if ensembl := _ENSEMBL.search(name):
         stable = f"ENSG0{ensembl[1][1:]}"
         y_copy = bool(ensembl[2]) or ensembl[1][0] == "R"
         return Identity(stable, known.by_ensembl.get(stable, ""), doubt=2 * y_copy)
     if name.isdecimal():
         return Identity(entrez=name, number=name)
-    if name not in known.by_symbol and (joined := _JOINED.fullmatch(name)):
+    if joined := _JOINED.fullmatch(name):
         symbol, mark, entrez = joined.groups()
         named = _from_symbol(symbol.replace("_", "-"), known)
         # After _ or a dot the number may be a mere counter, so the symbol or its size must bear it out.
@@ -111,10 +113,16 @@ def ambiguous(ids: Iterable[str]) -> list[str]:
     return [name for name in ids if name.upper() not in known.by_symbol and known.by_alias.get(name.upper()) == ""]
 
 
+@cache
+def _rows() -> dict[str, int]:
+    table = _table()
+    keys = table["entrez"].where(table["entrez"] != "", table["ensembl"]).tolist()
+    return dict(zip(keys, range(len(keys)), strict=True))
+
+
 def annotation(ids: pd.Index) -> pd.DataFrame:
     """The bundled ``entrez``, ``symbol``, ``coding``, ``autosomal`` and ``length`` of each id, or NaN."""
-    table = _table()
-    row_of = {key: row for row, key in enumerate(table["entrez"].where(table["entrez"] != "", table["ensembl"]))}
+    table, row_of = _table(), _rows()
     rows = [row_of.get(gene.entrez or gene.ensembl, -1) for gene in identify(ids)]
     return (
         table.drop(columns=["ensembl", "aliases"])
@@ -147,10 +155,10 @@ def match_genes(available: pd.DataFrame, wanted: pd.Index) -> pd.Series:
         ]
         sought = [pair for pair in zip(wanted.tolist(), identify(wanted), strict=True) if pair[0] not in found]
         for key in ("ensembl", "number", "entrez", "symbol"):
-            found |= _pair_up(sought, offered, key)
-            taken = set(found.values())
-            sought = [pair for pair in sought if pair[0] not in found]
-            offered = [pair for pair in offered if pair[0] not in taken]
+            if pairs := _pair_up(sought, offered, key):
+                found, taken = found | pairs, set(pairs.values())
+                sought = [pair for pair in sought if pair[0] not in pairs]
+                offered = [pair for pair in offered if pair[0] not in taken]
     matched = pd.Series(found, dtype=object).reindex(wanted).dropna()
     check_unique(available.index[available.index.isin(matched)], "gene")
     return matched
@@ -169,8 +177,9 @@ def _pair_up(sought: list[tuple[str, Identity]], offered: list[tuple[str, Identi
         worst_first = sorted(genes, key=lambda pair: (pair[1].doubt, pair[0]), reverse=True)
         return {getattr(gene, key): (name, gene) for name, gene in worst_first if getattr(gene, key)}
 
-    candidates, pairs = best_by_key(offered), {}
-    for value, (name, gene) in best_by_key(sought).items():
+    wanted, field, pairs = best_by_key(sought), Identity._fields.index(key), {}
+    candidates = best_by_key([pair for pair in offered if pair[1][field] in wanted] if wanted else [])
+    for value, (name, gene) in wanted.items():
         other_name, other = candidates.get(value, ("", None))
         # Two Ensembl genes stay two, even where NCBI sees one.
         if other and (key == "ensembl" or not (gene.ensembl and other.ensembl)):

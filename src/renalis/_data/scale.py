@@ -149,8 +149,8 @@ class Scale:
         unit = header["unit"]
         if unit == "scaled":
             return cls(unit, header["floor"], None)
-        genes = pd.DataFrame({name: arrays[f"library_{name}"] for name in _GENE_FACTS}, header["genes"])
-        return cls(unit, header["floor"], Library(header["statistic"], header["size"], genes))
+        genes = pd.DataFrame({name: arrays[f"library_{name}"] for name in _GENE_FACTS}, header["genes"], dtype=float)
+        return cls(unit, header["floor"], Library(header["statistic"], float(header["size"]), genes))
 
     def apply(self, adata: AnnData, genes: pd.Index, unit: str | None, layer: str | None) -> np.ndarray:
         """New samples' values of `genes` on this scale, each sample on its own, with NaN for a missing gene."""

@@ -1,5 +1,6 @@
 """The `renalis` command."""
 
+import gc
 import logging
 import sys
 import warnings
@@ -11,9 +12,18 @@ from renalis._util.errors import RenalisError
 from renalis.cli._arguments import parser
 
 
+def _tune_own_process() -> None:
+    """Save a third of a short command: anndata would load these two if installed, and imports make little garbage."""
+    for unused in ("dask", "xarray"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
+    gc.set_threshold(200_000)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gives one line on standard error and exit code 2."""
     arguments = parser().parse_args(argv)
+    if argv is None:
+        _tune_own_process()
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("renalis")

@@ -1,5 +1,6 @@
 """`renalis train`."""
 
+import shutil
 from argparse import Namespace
 
 from renalis._util.messages import tell
@@ -19,6 +20,8 @@ def run(arguments: Namespace) -> None:
     model.save(arguments.output)
     if scratch and isinstance(model, CostHDL) and model.checkpoint_file_:
         model.checkpoint_file_.unlink()
+        for draft in scratch.glob(".renalis-*"):  # left by a run that was killed as it wrote
+            shutil.rmtree(draft)
         if not any(scratch.iterdir()):
             scratch.rmdir()
     tell(f"Wrote {arguments.output}, a model of {len(model.genes_)} genes. renalis evaluate measures how good it is.")

@@ -113,5 +113,5 @@ def read(
         return _tables_alone(annotations) if annotations else AnnData(var=genes)
 
     adata = finish(pool(parts), annotations, patient_column)
-    tell(f"Read {adata.n_obs} samples x {adata.n_vars} genes in {adata.uns['unit']}.")
+    tell(f"Read {adata.n_obs} sample{'s' * (adata.n_obs != 1)} x {adata.n_vars} genes in {adata.uns['unit']}.")
     return adata

@@ -1,5 +1,6 @@
 """Samples and tables to files, whole or not at all."""
 
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -23,11 +24,19 @@ def check_format(path: StrPath) -> str:
     return suffix
 
 
+def _check_room(draft: Path, adata: AnnData) -> None:
+    """Meet a full disk before HDF5 does, which answers it with pages of errors."""
+    if hasattr(os, "posix_fallocate"):
+        with draft.open("wb") as file:
+            os.posix_fallocate(file.fileno(), 0, adata.__sizeof__(with_disk=True) + 2**20)
+
+
 def write(adata: AnnData, path: StrPath) -> None:
     """Write ``.h5ad``, or ``.rds`` holding a SummarizedExperiment, whole or not at all."""
     suffix = check_format(path)
     with staged(path) as draft:
         if suffix == ".h5ad":
+            _check_room(draft, adata)
             adata.write_h5ad(draft)
         else:
             from renalis.io._experiment import write_rds

@@ -16,10 +16,10 @@ from renalis._data.genes import symbols
 from renalis._data.profile import Profile
 from renalis._data.samples import Labelled, check_classes
 from renalis._data.scale import Scale
-from renalis._data.units import settle_unit
+from renalis._data.units import LOG, settle_unit
 from renalis._util.errors import InputError, check_count, listing
 from renalis._util.files import StrPath
-from renalis._util.messages import note, tell
+from renalis._util.messages import hushed, note, tell
 from renalis._util.threads import worker_count
 from renalis.models._cohort import Cohort
 from renalis.models._file import pack, unpack, write_model
@@ -370,13 +370,13 @@ class Model(ABC):
         return model
 
     def _try_out(self) -> None:
-        """Pass the mean sample through every part, so that parts that do not fit show as damage."""
+        """Call a made-up sample, so that parts that do not fit each other show as damage."""
         if (self.scale_ is None) != bool(self.filler_ and self.profile_):
             raise ValueError("it has no way to read samples")
-        levels = np.zeros((1, len(self.profile_.genes) if self.profile_ else 0))
-        x = self.filler_.fill(levels * np.nan) if self.filler_ else self.means_[None].astype(float)
-        reading = Reading(x, np.isfinite(x), np.zeros(1, dtype=bool), levels, self.learner_.scores(x[:, self._panel]))
-        self._unlike(reading)
-        p = self._probabilities(reading)[0]
-        if p.shape != (1, len(self.classes_)) or not np.isfinite(p).all():
+        genes = self.genes_.index.union(self.profile_.genes.index) if self.profile_ else self.genes_.index
+        unit = self.scale_.unit if self.scale_ else self.provenance_.unit
+        unit = unit if unit == "scaled" else LOG + unit.removeprefix(LOG)
+        with hushed():
+            table = self.predict(AnnData(np.linspace(1, 2, len(genes))[None], var=pd.DataFrame(index=genes)), unit=unit)
+        if not np.isfinite(table[[f"p_{name}" for name in self.classes_]].to_numpy(dtype=float)).all():
             raise ValueError("it does not give a probability for each class")

@@ -43,6 +43,22 @@ _PAPER_MEASURES = {
 _COMPONENTS, _NEIGHBOURS, _LEAST_GENES = 100, 5, 2
 
 
+def _lasso_genes(x: np.ndarray, labels: pd.Series, seed: int, n_jobs: int) -> np.ndarray:
+    """Mark the standardised genes that are selected at ``lambda.min``, or at the first penalty that selects two."""
+    usable = labels.duplicated(keep=False).to_numpy()
+    x, codes = x[usable].astype(float), pd.factorize(labels[usable], sort=True)[0]
+    folds, classes = deal_folds(codes, 5, np.random.default_rng(seed)), np.eye(codes.max() + 1)[codes]
+    highest = np.abs((classes - classes.mean(axis=0)).T @ x).max() / len(x)
+    # The small penalties take nearly all the time, so the path goes on only while the error still falls.
+    for steps in (16, 28, 46):
+        lambdas = highest * 0.9 ** np.arange(steps)
+        path, curve = cross_validate(x, codes, folds, alpha=1, loss="deviance", lambdas=lambdas, n_jobs=n_jobs)
+        if curve.best("min") < steps - 3:
+            break
+    sizes = path.selected.sum(axis=1)
+    return path.selected[max(curve.best("min"), int(np.argmax(sizes >= min(_LEAST_GENES, sizes[-1]))))]
+
+
 def _shallow_features(
     train: AnnData, labels: pd.Series, test: AnnData, seed: int, n_jobs: int
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -53,15 +69,7 @@ def _shallow_features(
     axes, spread = principal_axes(spaced_rows(x, 2000), _COMPONENTS)
     axes = axes / np.sqrt(np.square(spread).mean())  # a mean variance of 1, as the kernel SVM and the network expect
 
-    codes = pd.factorize(labels, sort=True)[0]
-    usable = np.bincount(codes)[codes] >= 2
-    codes = pd.factorize(codes[usable], sort=True)[0]
-    folds = deal_folds(codes, 5, np.random.default_rng(seed))
-    path, curve = cross_validate(
-        x[usable].astype(float), codes, folds, alpha=1, loss="deviance", lambdas=None, n_jobs=n_jobs
-    )
-    enough = np.argmax(path.selected.sum(axis=1) >= min(_LEAST_GENES, path.selected[-1].sum()))
-    genes = path.selected[max(curve.best("min"), int(enough))]
+    genes = _lasso_genes(x, labels, seed, n_jobs)
     return {"PCA": (x @ axes, new @ axes), "LASSO": (x[:, genes].astype(float), new[:, genes])}
 
 

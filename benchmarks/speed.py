@@ -1,0 +1,13 @@
+"""Run every timing, one after another. Keep the machine quiet; it takes most of an hour.
+
+python benchmarks/speed.py
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    for name in ("interfaces", "learners", "staging", "reading"):
+        print(f"\n# {name}", flush=True)
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -1,0 +1,65 @@
+"""A full disk, a kill and Ctrl-C lose nothing and leave no half-written result."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import renalis as rn
+
+WRITES = {
+    "model": ("train stage data.h5ad -o out", "out"),
+    "h5ad": ("convert data.h5ad -o out.h5ad", "out.h5ad"),
+    "table and report": ("predict model data.h5ad -o out --genes genes.csv", "out"),
+    "evaluation": ("evaluate stage data.h5ad --model model -o .", "metrics.json"),
+}
+# Python ignores the signal of a file that grows too large, and sees an error as on a full disk. By default it kills.
+PROGRAM = """
+import resource, signal, sys
+import renalis.cli._evaluate, renalis.cli._train
+if sys.argv.pop(1) == "kill":
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+import renalis.__main__
+"""
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder, adata = tmp_path_factory.mktemp("files"), rn.datasets.simulate(80, 0, 100)
+    rn.models.StageClassifier().fit(adata[:40]).save(folder / "model")
+    adata.write_h5ad(folder / "data.h5ad")
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("fault", ["full disk", "kill"])
+@pytest.mark.parametrize("kind", WRITES)
+def test_a_write_that_is_cut_short_leaves_the_old_result(files, tmp_path, kind, fault):
+    command, output = WRITES[kind]
+    before = files | {output: b"earlier results"}
+    for name, content in before.items():
+        (tmp_path / name).write_bytes(content)
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", PROGRAM, fault, *command.split()], cwd=tmp_path, capture_output=True, text=True
+    )
+    if fault == "kill":
+        assert done.returncode == -signal.SIGXFSZ
+    else:
+        assert (done.returncode, len(done.stderr.splitlines())) == (2, 1), done.stderr
+        assert len(list(tmp_path.iterdir())) == len(before)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
+
+
+def test_ctrl_c_ends_a_parallel_fit_without_a_traceback_or_a_file(tmp_path):
+    rn.datasets.kipan().write_h5ad(tmp_path / "data.h5ad")
+    program = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import renalis.__main__"
+    command = [sys.executable, "-uc", program, *["train", "stage", "data.h5ad", "--method", "paper", "-o", "out"]]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stdout if "intervals" in line)
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1.5)
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=120)[1], process.returncode) == ("", 130)
+    assert [path.name for path in tmp_path.iterdir()] == ["data.h5ad"]
