@@ -15,7 +15,9 @@ from renalis._util.threads import worker_count
 
 _ROWS_FOR_AXES = 2000
 # Counted in steps of Adam, as an epoch of a small cohort is only one.
-_PATIENCE, _LEAST_GAIN = 24, 0.003
+_PATIENCE = 24
+# As shares of the first held-out loss. Reconstruction alone would creep on for hundreds of epochs.
+_LEAST_GAIN = {"total": 0.003, "focal": 0.003, "mse": 0.05}
 # In a few dozen steps a network cannot unlearn a random start of the usual size.
 _FIRST_SCALE = 0.05
 _TEMPERATURES = np.geomspace(0.03, 30, 50)[:, None, None]
@@ -86,7 +88,7 @@ def _train(runs: list[_Run], codes: np.ndarray, spec: HybridSpec, pool: ThreadPo
         check_loss(history, spec)
         if spec.loss != "mse":
             history[-1][3] = _tempered_loss(scores, codes, weights)
-        if history[-1][3] < lowest - _LEAST_GAIN * history[0][3]:
+        if history[-1][3] < lowest - _LEAST_GAIN[spec.loss] * history[0][3]:
             lowest, best_epoch, held_out = history[-1][3], epoch, scores.copy()
             best = [run.layers() for run in runs]
         elif epoch >= best_epoch + patience:

@@ -55,25 +55,33 @@ class _Blend:
         self.sharings = (0.0, _SHARING) if groups.any() else (0.0,)
 
     def _member(self, y: np.ndarray, used: np.ndarray, member: _Member, sharing: float) -> np.ndarray:
+        """One ridge regression, in its dual form. Rows of different groups inform each other by `sharing`."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
         used = used & ((self.groups == 0) | (sharing > 0))
-        groups = self.groups[used]
-        y, reach = _centred(y[used], groups), np.where(groups == 0, 1, sharing)
-        spread_out = np.zeros(len(used), np.float32)
-        emphasis = np.ones(self.z.shape[1], np.float32)
-        if member.n_genes is None:
-            gram = self.gram[np.ix_(used, used)]
-        else:
-            spread_out[used] = y * reach
-            association = np.abs(spread_out @ self.z)
+        target, reach = np.zeros(len(y), np.float32), np.where(self.groups == 0, 1, sharing).astype(np.float32)
+        target[used] = _centred(y[used], self.groups[used])
+        emphasis, factors, diagonal = np.ones(self.z.shape[1], np.float32), [self.gram], self.gram.diagonal()
+        if member.n_genes is not None:
+            association = np.abs((target * reach) @ self.z)
             top = np.argsort(-association, kind="stable")[: member.n_genes]
             emphasis[:] = 0
             emphasis[top] = (association[top] / max(association.max(), 1e-12)) ** (2 * member.sharpness)
-            chosen = self.z[:, top][used]
-            gram = (chosen * emphasis[top]) @ chosen.T
-        gram = gram * np.where(groups[:, None] == groups, 1, sharing)
-        ridge = member.penalty * max(np.trace(gram) / len(gram), 1e-12) * np.eye(len(gram))
-        spread_out[used] = np.linalg.solve(gram + ridge, y) * reach
-        return emphasis * (spread_out @ self.z)
+            chosen = self.z.take(top, axis=1) * np.sqrt(emphasis[top])
+            factors, diagonal = [chosen.T, chosen], np.einsum("ij,ij->i", chosen, chosen)
+        ridge = np.float32(member.penalty * max(diagonal[used].mean(), 1e-12))
+        in_group = ((self.groups[:, None] == np.unique(self.groups[used])) & used[:, None]).astype(np.float32)
+        heard = in_group + np.float32(sharing) * (used[:, None] - in_group)
+
+        def times(vector: np.ndarray) -> np.ndarray:
+            by_group = in_group * vector[:, None]
+            for factor in factors:
+                by_group = factor @ by_group
+            return (by_group * heard).sum(axis=1) + ridge * vector
+
+        # So strong a ridge lets conjugate gradients end in a few dozen steps, however many the rows.
+        duals, _ = cg(LinearOperator((len(y), len(y)), times, dtype=np.float32), target, rtol=1e-5, maxiter=300)
+        return emphasis * ((duals * reach) @ self.z)
 
     def members(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weights (genes x members) and held-out scores (rows x members). Rows where `y` is NaN only get scores."""

@@ -145,7 +145,9 @@ class Profile:
         if power := length_power(unit, self.unit):
             factors = length_factors(adata.var, matched, self.genes["length"], power).to_numpy()
         found = linear_values(adata, matched, unit, layer, self.offset_free and unit == LOG + self.unit)
-        x[:, self.genes.index.get_indexer(matched.index)] = found * factors
+        found *= factors
+        x[:, self.genes.index.get_indexer(matched.index)] = found
+        del found
         if unit == "scaled":
             return x
 
@@ -157,4 +159,6 @@ class Profile:
         sizes = _sizes(x[:, anchors], self.genes["anchor"].to_numpy()[anchors])
         # No tissue silences an anchor, so a zero there stands for a gene that was not measured.
         x[((x == 0) & anchors) | (sizes == 0)[:, None]] = np.nan
-        return np.log2(divide_rows(x, sizes) + 1)
+        x = divide_rows(x, sizes, out=x)
+        x += 1
+        return np.log2(x, out=x)

@@ -193,13 +193,15 @@ class Model(ABC):
         x = levels if self.scale_ is None else self.scale_.apply(adata, self.genes_.index, unit, layer)
         measured = ~np.isnan(x)
         if self.filler_:
-            x, coverage = self.filler_.fill(x.copy()), measured.mean(axis=1)
+            x, coverage = x if measured.all() else self.filler_.fill(x.copy()), measured.mean(axis=1)
         else:
             silent = np.where(measured, x, np.inf).min(axis=1) == np.where(measured, x, -np.inf).max(axis=1)
             x, coverage = np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * ~silent
         covered = coverage >= self.recipe.min_coverage
         self._say_what_is_missing(adata, measured, covered)
-        return Reading(x, measured, covered, levels, self.learner_.scores(x[:, self._panel]))
+        parts = np.array_split(x, -(-len(x) // _ROWS_AT_ONCE))
+        scores = np.vstack([self.learner_.scores(part.compress(self._panel, axis=1)) for part in parts])
+        return Reading(x, measured, covered, levels, scores)
 
     def _unlike(self, reading: Reading) -> np.ndarray:
         if self.novelty_ is None:
