@@ -70,6 +70,9 @@ def test_real_samples_of_another_pipeline_unit_and_id_type_are_named(from_paired
     assert (expected["status"] == "unlike_training").mean() < 0.15
 
     thinned = adata[:, np.random.default_rng(0).random(adata.n_vars) > 0.3].copy()
+    padded = adata.copy()
+    padded.X[:, ~adata.var_names.isin(thinned.var_names)] = 0
+    assert (from_paired_five.predict(padded)["prediction"] == expected["prediction"].to_numpy()).mean() > 0.95
     thinned.var["length"] = cohort("luad", "counts").var["length"]
     rn.pp.convert_unit(thinned, "tpm")
     thinned = thinned[:, np.isfinite(thinned.X).all(axis=0)].copy()

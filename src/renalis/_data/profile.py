@@ -25,7 +25,7 @@ from renalis._util.errors import InputError
 # A well-expressed gene stands at this level, so that 1 is about ten reads: below that pipelines disagree.
 _WELL_EXPRESSED = 128
 _MAX_ANCHORS, _MIN_ANCHORS = 1000, 10
-_ALWAYS = 0.95
+_ALWAYS, _PADDED_SHARE = 0.95, 0.1
 _GENE_FACTS = ["length", "anchor"]
 
 
@@ -157,8 +157,9 @@ class Profile:
                 raise InputError(f"This model has too few genes to convert {unit!r}; give the values in {self.unit!r}.")
             return np.log2(x / self.size + 1)
         sizes = _sizes(x[:, anchors], self.genes["anchor"].to_numpy()[anchors])
-        # No tissue silences an anchor, so a zero there stands for a gene that was not measured.
-        x[((x == 0) & anchors) | (sizes == 0)[:, None]] = np.nan
+        # No tissue silences an anchor, so a zero there was not measured. If many are, no zero can be believed.
+        padded = (x[:, anchors] == 0).mean(axis=1, keepdims=True) > _PADDED_SHARE
+        x[((x == 0) & (anchors | padded)) | (sizes == 0)[:, None]] = np.nan
         x = divide_rows(x, sizes, out=x)
         x += 1
         return np.log2(x, out=x)

@@ -3,16 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.calibration import MIN_FOR_COVERAGE, Calibration, Rule
+from renalis._core.calibration import MIN_FOR_COVERAGE, Calibration
 from renalis._core.low_rank import Filler
-from renalis._core.novelty import ClassFit, NormalTissue, Prototypes
-from renalis._data.genes import symbols
+from renalis._core.novelty import NormalTissue
 from renalis._data.profile import Profile
 from renalis._data.samples import Labelled, check_classes
 from renalis._data.scale import Scale
@@ -25,56 +24,11 @@ from renalis.models._cohort import Cohort
 from renalis.models._file import pack, unpack, write_model
 from renalis.models._novelty import learn_checks
 from renalis.models._provenance import Provenance
+from renalis.models._reasons import strongest_genes
+from renalis.models._recipe import ROWS_AT_ONCE, Learned, Reading, Recipe
 
 # Of where and how a fit runs, not of what it learns.
 _NOT_SAVED = ("n_jobs", "device", "checkpoint")
-_ROWS_AT_ONCE = 256
-
-
-class Learner(Protocol):
-    """A trained method on plain arrays: a row per sample, a column per gene of the panel."""
-
-    def scores(self, x: np.ndarray) -> np.ndarray:
-        """Rows x classes, on the scale of log odds."""
-
-    def contributions(self, x: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """Rows x genes: how much each speaks for the class given in `codes`."""
-
-
-class Learned(NamedTuple):
-    """What a recipe hands back.
-
-    `genes` has a row per column of `x`, the rows' values, and marks the learner's inputs as ``panel``. `held_out`
-    holds each row's scores from a fit without it. A recipe that works in the data's own unit names its `scale`.
-    """
-
-    learner: Learner
-    genes: pd.DataFrame
-    x: np.ndarray
-    held_out: np.ndarray
-    scale: Scale | None = None
-
-
-class Recipe(NamedTuple):
-    """How the shared steps treat a method."""
-
-    learner: type
-    n_folds: int
-    rule: Rule
-    min_coverage: float = 0.5
-    novelty: type[Prototypes | ClassFit] = Prototypes
-    expressed_only: bool = True
-
-
-@dataclass(frozen=True)
-class Reading:
-    """New samples on a model's genes, with gaps filled; which have enough of them; their profile; their scores."""
-
-    x: np.ndarray
-    measured: np.ndarray
-    covered: np.ndarray
-    levels: np.ndarray
-    scores: np.ndarray
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -199,7 +153,7 @@ class Model(ABC):
             x, coverage = np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * ~silent
         covered = coverage >= self.recipe.min_coverage
         self._say_what_is_missing(adata, measured, covered)
-        parts = np.array_split(x, -(-len(x) // _ROWS_AT_ONCE))
+        parts = np.array_split(x, -(-len(x) // ROWS_AT_ONCE))
         scores = np.vstack([self.learner_.scores(part.compress(self._panel, axis=1)) for part in parts])
         return Reading(x, measured, covered, levels, scores)
 
@@ -265,29 +219,8 @@ class Model(ABC):
         return table
 
     def _strongest(self, x: np.ndarray, codes: np.ndarray, measured: np.ndarray, n_genes: int) -> pd.DataFrame:
-        """For each ``row`` of the panel's values, the genes that speak most for its class."""
-        check_count("n_genes", n_genes)
-        rows, columns, sizes = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0)]
-        for start in range(0, len(x), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            contributions = self.learner_.contributions(x[part], codes[part]) * measured[part]
-            top = np.argsort(-contributions, axis=1, kind="stable")[:, :n_genes]
-            row, rank = np.nonzero(np.take_along_axis(contributions, top, axis=1) > 0)
-            rows.append(start + row)
-            columns.append(top[row, rank])
-            sizes.append(contributions[row, top[row, rank]])
-        row, column = np.concatenate(rows), np.concatenate(columns)
-        genes = self.genes_.index[self._panel][column]
-        return pd.DataFrame(
-            {
-                "row": row,
-                "class": np.array(self.classes_, dtype=object)[codes[row]],
-                "gene": genes,
-                "symbol": symbols(genes),
-                "level": np.where(x[row, column] > self.means_[self._panel][column], "high", "low"),
-                "contribution": np.concatenate(sizes),
-            }
-        )
+        means = pd.Series(self.means_, self.genes_.index)[self._panel]
+        return strongest_genes(self.learner_, means, self.classes_, x, codes, measured, n_genes)
 
     def explain(
         self, adata: AnnData, *, n_genes: int = 10, unit: str | None = None, layer: str | None = None

@@ -18,9 +18,10 @@ from renalis._data.samples import Labelled
 from renalis._data.tissues import ORIGIN_LABEL, is_normal_class, origin_rows
 from renalis._util.errors import check_choice, check_count
 from renalis._util.messages import hushed, progress
-from renalis.models._base import Learned, Model, Reading, Recipe
+from renalis.models._base import Model
 from renalis.models._cohort import Cohort
 from renalis.models._novelty import portable
+from renalis.models._recipe import Learned, Reading, Recipe
 
 _RECIPES = {
     "ranks": Recipe(MarkerRanks, n_folds=5, rule="own", novelty=ClassFit),

@@ -17,8 +17,9 @@ from renalis._data.survival import VITAL_LABEL
 from renalis._util.errors import InputError, check_choice, check_count, check_share
 from renalis._util.files import StrPath, check_writable
 from renalis._util.messages import tell
-from renalis.models._base import Learned, Model, Recipe
+from renalis.models._base import Model
 from renalis.models._cohort import Cohort
+from renalis.models._recipe import Learned, Recipe
 
 _RECIPES = {
     "rowspace": Recipe(HybridNetwork, n_folds=4, rule="prevalence"),

@@ -18,9 +18,10 @@ from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, earl
 from renalis._r.session import BACKENDS, require, resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_share, listing
 from renalis._util.messages import hushed, progress, tell
-from renalis.models._base import Learned, Model, Reading, Recipe
+from renalis.models._base import Model
 from renalis.models._cohort import Cohort
 from renalis.models._file import pack, unpack
+from renalis.models._recipe import Learned, Reading, Recipe
 from renalis.models._substage import Substages
 
 __all__ = ["TABLE_4", "NetworkSpec", "StageClassifier"]

@@ -2,8 +2,9 @@ from ._annotate import annotate, stage_unstaged
 from ._bootstrap import bootstrap_cluster, pick_clusters
 from ._compare import compare_classifiers
 from ._compare_origin import compare_origin
-from ._compare_prognosis import compare_prognosis, feature_maps
+from ._compare_prognosis import compare_prognosis
 from ._evaluate import evaluate
+from ._features import feature_maps
 from ._lasso import cv_lasso, stability_lasso
 from ._mds import mds
 from ._nearest_stage import nearest_stage, stage_neighbours

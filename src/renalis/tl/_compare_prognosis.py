@@ -1,4 +1,4 @@
-"""The COST-HDL paper's comparisons: its loss ablation, its 20 baselines, and its three kinds of features."""
+"""The COST-HDL paper's comparisons: its loss ablation and its 20 baselines."""
 
 import warnings
 from collections.abc import Sequence
@@ -16,18 +16,14 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, LinearSVC
 
-from renalis._core.folds import deal_folds
-from renalis._core.lasso import cross_validate
-from renalis._core.low_rank import principal_axes, spaced_rows
 from renalis._data.matrix import result_holder
-from renalis._data.profile import Profile
-from renalis._data.samples import check_classes
 from renalis._data.stages import STAGE_LABEL, class_rows
 from renalis._data.survival import VITAL_LABEL
 from renalis._data.units import settle_unit
-from renalis._util.errors import InputError, check_count
+from renalis._util.errors import InputError
 from renalis._util.messages import hushed, progress, tell
 from renalis.tl._evaluate import evaluate
+from renalis.tl._features import shallow_features
 from renalis.tl._inputs import params, storable_table
 from renalis.tl._scores import fold_means
 from renalis.tl._splits import Split, in_memory, patient_splits
@@ -40,37 +36,7 @@ _PAPER_MEASURES = {
     "balanced_accuracy": "recall",
     "macro_f1": "f1",
 }
-_COMPONENTS, _NEIGHBOURS, _LEAST_GENES = 100, 5, 2
-
-
-def _lasso_genes(x: np.ndarray, labels: pd.Series, seed: int, n_jobs: int) -> np.ndarray:
-    """Mark the standardised genes that are selected at ``lambda.min``, or at the first penalty that selects two."""
-    usable = labels.duplicated(keep=False).to_numpy()
-    x, codes = x[usable].astype(float), pd.factorize(labels[usable], sort=True)[0]
-    folds, classes = deal_folds(codes, 5, np.random.default_rng(seed)), np.eye(codes.max() + 1)[codes]
-    highest = np.abs((classes - classes.mean(axis=0)).T @ x).max() / len(x)
-    # The small penalties take nearly all the time, so the path goes on only while the error still falls.
-    for steps in (16, 28, 46):
-        lambdas = highest * 0.9 ** np.arange(steps)
-        path, curve = cross_validate(x, codes, folds, alpha=1, loss="deviance", lambdas=lambdas, n_jobs=n_jobs)
-        if curve.best("min") < steps - 3:
-            break
-    sizes = path.selected.sum(axis=1)
-    return path.selected[max(curve.best("min"), int(np.argmax(sizes >= min(_LEAST_GENES, sizes[-1]))))]
-
-
-def _shallow_features(
-    train: AnnData, labels: pd.Series, test: AnnData, seed: int, n_jobs: int
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """100 principal components, and the genes that a lasso selects: for the labelled rows, and for `test`."""
-    profile, x = Profile.learn(train, labels.index, train.uns["unit"], None)
-    mean, sd = x.mean(axis=0), x.std(axis=0).clip(1e-3)
-    x, new = (x - mean) / sd, np.nan_to_num((profile.apply(test, None, None) - mean) / sd)
-    axes, spread = principal_axes(spaced_rows(x, 2000), _COMPONENTS)
-    axes = axes / np.sqrt(np.square(spread).mean())  # a mean variance of 1, as the kernel SVM and the network expect
-
-    genes = _lasso_genes(x, labels, seed, n_jobs)
-    return {"PCA": (x @ axes, new @ axes), "LASSO": (x[:, genes].astype(float), new[:, genes])}
+_NEIGHBOURS = 5
 
 
 def _oversampled(x: np.ndarray, y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -93,7 +59,7 @@ def _baseline_calls(cohort: AnnData, label: str, split: Split, seed: int, n_jobs
         "RF": RandomForestClassifier(random_state=seed, n_jobs=n_jobs),
         "NN": MLPClassifier(random_state=seed),
     }
-    features = _shallow_features(train, labels, cohort[split.truth.index].copy(), seed, n_jobs)
+    features = shallow_features(train, labels, cohort[split.truth.index].copy(), seed, n_jobs)
     tables = []
     for (feature, (x, new)), smote in product(features.items(), (False, True)):
         y = labels.to_numpy(dtype=str)
@@ -178,57 +144,3 @@ def compare_prognosis(
         "params": params(model=repr(model), layer=layer, **crossed),
     }
     return holder if copy else None
-
-
-def feature_maps(
-    adata: AnnData,
-    model: Any,
-    *,
-    training: AnnData | None = None,
-    seed: int = 0,
-    n_jobs: int = -1,
-    unit: str | None = None,
-    layer: str | None = None,
-    key_added: str = "tsne",
-    copy: bool = False,
-) -> AnnData | None:
-    """Place the samples by t-SNE of a trained CostHDL's deep features, of PCA and of LASSO (Figures 2 to 5).
-
-    Parameters
-    ----------
-    training
-        The samples that `model` learned from, on which PCA and LASSO are fitted too; by default `adata`. Training
-        samples separate even on meaningless labels, so judge by held-out ones.
-
-    Returns
-    -------
-    A copy if `copy`. Writes ``obsm["X_" + key_added + "_deep"]`` and its ``_pca`` and ``_lasso`` kin, for
-    `pl.feature_map` or scanpy's ``pl.embedding``, and ``uns[key_added + "_maps"]`` (``n_features``, ``params``).
-    """
-    from sklearn.manifold import TSNE
-
-    if not hasattr(model, "transform"):
-        raise InputError(f"Deep features come from a CostHDL model, not {type(model).__name__}; give one.")
-    shown = in_memory(adata, settle_unit(adata, unit, layer), layer)
-    check_count("samples", shown.n_obs, 4)
-    features = {"deep": np.nan_to_num(model.transform(shown))}
-    train = shown if training is None else in_memory(training, settle_unit(training, unit, layer), layer)
-    label = model.provenance_.label
-    rows = class_rows(train, label)
-    check_classes(rows, label, 1)
-    features |= {
-        name.lower(): new for name, (_, new) in _shallow_features(train, rows.labels, shown, seed, n_jobs).items()
-    }
-    adata = result_holder(adata, copy)
-    for name, values in progress(features.items(), "t-SNE"):
-        tsne = TSNE(
-            perplexity=min(30, (len(values) - 1) / 3),
-            random_state=seed,
-            init="pca" if values.shape[1] > 1 else "random",
-        )
-        adata.obsm[f"X_{key_added}_{name}"] = tsne.fit_transform(values)
-    adata.uns[f"{key_added}_maps"] = {
-        "n_features": {name: values.shape[1] for name, values in features.items()},
-        "params": params(model=repr(model), label=label, seed=seed, layer=layer),
-    }
-    return adata if copy else None
