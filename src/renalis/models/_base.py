@@ -117,7 +117,8 @@ class Model(ABC):
         profile = cohort.profile.narrowed(kept)
         # Without anchors a profile converts no unit, which would bind a model that has its own scale.
         checked = self.scale_ is None or profile.anchors.any() or profile.unit == "scaled"
-        self.profile_, self.novelty_, self.normal_tissue_ = (profile, novelty, normal_tissue) if checked else [None] * 3
+        self.profile_ = profile if checked else None
+        self.novelty_, self.normal_tissue_ = novelty if checked else None, normal_tissue if checked else None
         self.filler_ = None if self.scale_ else Filler.learn(cohort.rows_on(kept))
         self.genes_ = genes if self.scale_ else genes.reindex(profile.genes.index, fill_value=False)
         self.means_ = self.filler_.mean if self.filler_ else x.mean(axis=0)
