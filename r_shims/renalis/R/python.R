@@ -6,6 +6,7 @@
 #' Bad input stops with a condition of class `renalis_error`. Notes on a result arrive as messages of class
 #' `renalis_note`.
 #' @keywords internal
+#' @importFrom jsonlite parse_json toJSON
 "_PACKAGE"
 
 state <- new.env()
