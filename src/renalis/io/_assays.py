@@ -85,7 +85,7 @@ class Assays:
                 )
             )
             for row in x:
-                row[:] = np.log2(unlogged(row.astype(float), unit, True)[0] + 1)
+                row[:] = np.log2(unlogged(row[None].astype(float), unit, True)[0] + 1)
         uns: dict[str, object] = {"unit": unit, "read": {"notes": self.notes}}
         if len(matrices) == 1:
             return AnnData(x, self.obs, var, uns)
