@@ -14,7 +14,7 @@ pd.set_option("display.width", 130, "display.max_columns", 20, "display.precisio
 
 def save(name):
     OUTPUT.mkdir(parents=True, exist_ok=True)
-    plt.savefig(OUTPUT / f"{name}.png", dpi=110)
+    plt.savefig(OUTPUT / f"{name}.png", dpi=110, bbox_inches="tight")
 
 
 def panels(count, width=4.3, height=4):
