@@ -89,9 +89,9 @@ print(calls.groupby([known, "prediction"], observed=True).size().unstack(fill_va
 # %% [markdown]
 # ## Beside the paper
 #
-# The last row is renalis's default stager on the same split. The figures differ from the paper's for three reasons.
-# Fifty patients give an AUROC to within about 0.15. The bundled genes are few, and were chosen for telling subtypes
-# apart. And the paper kept the best of 400 networks, where here the choice never sees a validation patient.
+# The last row is renalis's default stager on the same split. The figures differ from the paper's for two reasons.
+# Fifty patients give an AUROC only to within about 0.1, so no row here is shown to beat another; over many folds the
+# two recipes average 0.80 and 0.86. And the bundled genes are few, and were chosen for telling subtypes apart.
 
 # %%
 figures = {"the paper": {"auroc": 0.933}}
