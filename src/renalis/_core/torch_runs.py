@@ -22,10 +22,10 @@ def _worker() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env={"LD_LIBRARY_PATH": os.pathsep.join(libraries)})
 
 
-def stop_worker() -> None:
+def stop_worker(*, kill: bool = False) -> None:
     """End the worker, if there is one. R leaves without telling Python, so the R package does this after each job."""
     if _worker.cache_info().currsize:
-        _worker().shutdown(kill_workers=True)
+        _worker().shutdown(kill_workers=kill)
         _worker.cache_clear()
 
 
@@ -35,8 +35,8 @@ def apart_from_r(function: Callable[..., R], *arguments: Any) -> R:
         return function(*arguments)
     try:
         return _worker().submit(function, *arguments).result()
-    except BaseException:  # after an interrupt it would go on training
-        stop_worker()
+    except BaseException as error:  # after an interrupt it would go on training
+        stop_worker(kill=not isinstance(error, Exception))
         raise
 
 
