@@ -163,7 +163,7 @@ class Model(ABC):
             return np.zeros(len(reading.x), dtype=bool)
         excess = self.novelty_.excess(reading.levels, reading.scores)
         if unjudged := (reading.covered & np.isnan(excess)).sum():
-            note(f"{unjudged} samples have too few genes to tell whether they are like the training samples.")
+            note(f"Samples with too few genes to tell whether they are like the training samples: {unjudged}.")
         return np.fmax(excess, self.normal_tissue_.excess(reading.levels) if self.normal_tissue_ else np.nan) > 0
 
     def _say_what_is_missing(self, adata: AnnData, measured: np.ndarray, covered: np.ndarray) -> None:
@@ -201,7 +201,7 @@ class Model(ABC):
         """
         reading = self._read(adata, unit, layer)
         if seen := self.provenance_.trained_on(adata).sum():
-            note(f"{seen} samples have the ids of training patients; their calls will look better than new ones.")
+            note(f"Samples with the ids of training patients: {seen}. Their calls will look better than new ones.")
         p, calls, sets = self._probabilities(reading)
         classes = np.array(self.classes_, dtype=object)
         uncertain = (sets.sum(axis=1) > 1) & (self.calibration_ is not None)
