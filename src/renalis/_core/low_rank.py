@@ -54,10 +54,11 @@ class Filler:
         for row in np.flatnonzero(missing.any(axis=1)).tolist():
             alike.setdefault(missing[row].tobytes(), []).append(row)
         loadings = self.loadings.astype(float)
+        weighted = loadings / self.noise[:, None]
+        precision = weighted.T @ loadings + np.eye(loadings.shape[1])
+        pulls = np.where(missing, 0, x - self.mean) @ weighted
         for rows in alike.values():
-            gaps, known = missing[rows[0]], ~missing[rows[0]]
-            weighted = loadings[known] / self.noise[known, None]
-            precision = weighted.T @ loadings[known] + np.eye(loadings.shape[1])
-            factors = np.linalg.solve(precision, ((x[np.ix_(rows, known)] - self.mean[known]) @ weighted).T)
+            gaps = np.flatnonzero(missing[rows[0]])
+            factors = np.linalg.solve(precision - weighted[gaps].T @ loadings[gaps], pulls[rows].T)
             x[np.ix_(rows, gaps)] = self.mean[gaps] + (loadings[gaps] @ factors).T
         return x

@@ -1,11 +1,13 @@
 """The default stager: a blend of ridge regressions on the order of the stages."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from renalis._util.threads import thread_map
+from renalis._util.threads import map_blocks, thread_map
 
 # Added to each gene's variance, so that quiet genes, whose differences are mostly noise, count less.
 _QUIET_VARIANCE = 0.25
@@ -14,6 +16,7 @@ _SHARING = 0.5
 # Members are weighted by this power of their held-out likelihood, so that only a clear winner dominates.
 _TRUST = 0.25
 _MIN_PER_SIDE = 3
+_MOST_STEPS = 300
 _MIN_FOR_ARTEFACTS = 500
 
 
@@ -26,7 +29,7 @@ class _Member(NamedTuple):
 _MEMBERS = (_Member(None, 0, 0.3), _Member(None, 0, 1), _Member(2000, 1, 2), _Member(100, 2, 2))
 
 
-def _features(x: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+def _features(x: np.ndarray, mean: np.ndarray | float, scale: np.ndarray) -> np.ndarray:
     return np.clip((x - mean) / scale, -_CLIP, _CLIP)
 
 
@@ -40,63 +43,95 @@ def _artefact_axes(lengths: np.ndarray, scale: np.ndarray) -> np.ndarray:
     return np.linalg.qr(np.transpose(directions / scale))[0].astype(np.float32)
 
 
-def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    values = values.copy()
-    for group in np.unique(groups):
-        values[groups == group] -= values[groups == group].mean(axis=0)
-    return values
+def _take_off(z: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """``z -= left @ right``, without a second matrix of that size."""
+    map_blocks(lambda rows: np.subtract(z[rows], left[rows] @ right, out=z[rows]).size, z.shape)
+
+
+def _centre(z: np.ndarray, in_groups: np.ndarray) -> np.ndarray:
+    """Take each group's mean off its rows, and return that of group 0."""
+    means = in_groups.T @ z / in_groups.sum(axis=0)[:, None]
+    _take_off(z, in_groups, means)
+    return means[0]
+
+
+def _conjugate_gradients(times: Callable[[np.ndarray], np.ndarray], targets: np.ndarray) -> np.ndarray:
+    """Solve a system for each column. They share each pass over the matrix, which is where the time goes."""
+    solutions, residuals, directions = np.zeros_like(targets), targets.copy(), targets.copy()
+    squares = np.square(targets).sum(axis=0)
+    enough = 1e-10 * squares
+    # So strong a ridge ends this in a few dozen steps, however many the rows.
+    for _ in range(_MOST_STEPS):
+        if not (unsolved := squares > enough).any():
+            break
+        moves = times(directions)
+        lengths = unsolved * squares / np.where(unsolved, (directions * moves).sum(axis=0), 1)
+        solutions += lengths * directions
+        residuals -= lengths * moves
+        before, squares = squares, np.square(residuals).sum(axis=0)
+        directions = residuals + unsolved * squares / np.where(unsolved, before, 1) * directions
+    return solutions
 
 
 class _Blend:
     """Every member fitted to one target, on all rows and without each fold. Group 0 is the one to predict."""
 
-    def __init__(self, z: np.ndarray, gram: np.ndarray, groups: np.ndarray, folds: np.ndarray, n_jobs: int) -> None:
-        self.z, self.gram, self.groups, self.folds, self.n_jobs = z, gram, groups, folds, n_jobs
-        self.sharings = (0.0, _SHARING) if groups.any() else (0.0,)
+    def __init__(self, z: np.ndarray, in_groups: np.ndarray, folds: np.ndarray, n_jobs: int) -> None:
+        self.z, self.gram, self.in_groups, self.n_jobs = z, z @ z.T, in_groups, n_jobs
+        self.own = in_groups[:, :1] > 0
+        self.held = folds[:, None] == np.unique(folds[self.own[:, 0]])
+        self.sharings = (0.0,) if self.own.all() else (0.0, _SHARING)
 
-    def _member(self, y: np.ndarray, used: np.ndarray, member: _Member, sharing: float) -> np.ndarray:
-        """One ridge regression, in its dual form. Rows of different groups inform each other by `sharing`."""
-        from scipy.sparse.linalg import LinearOperator, cg
+    def _emphasised(self, pulls: np.ndarray, member: _Member) -> tuple[np.ndarray, np.ndarray]:
+        """The genes that any fit takes, and their weight in each: a power of their association with its target."""
+        association = np.abs(pulls.T @ self.z)
+        top = np.argsort(-association, axis=1, kind="stable")[:, : member.n_genes]
+        taken = np.zeros(association.shape, dtype=bool)
+        np.put_along_axis(taken, top, True, axis=1)
+        genes = np.flatnonzero(taken.any(axis=0))
+        relative = association[:, genes] / association.max(axis=1, keepdims=True).clip(1e-12)
+        return genes, (taken[:, genes] * relative ** (2 * member.sharpness)).T
 
-        used = used & ((self.groups == 0) | (sharing > 0))
-        target, reach = np.zeros(len(y), np.float32), np.where(self.groups == 0, 1, sharing).astype(np.float32)
-        target[used] = _centred(y[used], self.groups[used])
-        emphasis, factors, diagonal = np.ones(self.z.shape[1], np.float32), [self.gram], self.gram.diagonal()
-        if member.n_genes is not None:
-            association = np.abs((target * reach) @ self.z)
-            top = np.argsort(-association, kind="stable")[: member.n_genes]
-            emphasis[:] = 0
-            emphasis[top] = (association[top] / max(association.max(), 1e-12)) ** (2 * member.sharpness)
-            chosen = self.z.take(top, axis=1) * np.sqrt(emphasis[top])
-            factors, diagonal = [chosen.T, chosen], np.einsum("ij,ij->i", chosen, chosen)
-        ridge = np.float32(member.penalty * max(diagonal[used].mean(), 1e-12))
-        in_group = ((self.groups[:, None] == np.unique(self.groups[used])) & used[:, None]).astype(np.float32)
-        heard = in_group + np.float32(sharing) * (used[:, None] - in_group)
+    def _member(self, y: np.ndarray, member: _Member, sharing: float) -> np.ndarray:
+        """Genes x fits of a ridge regression, in its dual form. Rows of different groups count by `sharing`."""
+        used = (
+            np.pad(~self.held, ((0, 0), (1, 0)), constant_values=True)
+            & ~np.isnan(y)[:, None]
+            & (self.own | (sharing > 0))
+        )
+        values = used * np.nan_to_num(y)[:, None]
+        means = self.in_groups.T @ values / (self.in_groups.T @ used).clip(1)
+        targets = (used * (values - self.in_groups @ means)).astype(np.float32)
+        reach = np.where(self.own, 1, sharing).astype(np.float32)
+        if member.n_genes is None:
+            genes, emphasis, z = np.arange(self.z.shape[1]), np.ones((1, 1), np.float32), self.z
+            diagonal = self.gram.diagonal()[:, None]
+        else:
+            genes, emphasis = self._emphasised(targets * reach, member)
+            z = self.z.take(genes, axis=1)
+            diagonal = np.square(z) @ emphasis
+        ridge = member.penalty * ((diagonal * used).sum(axis=0) / used.sum(axis=0)).clip(1e-12).astype(np.float32)
 
-        def times(vector: np.ndarray) -> np.ndarray:
-            by_group = in_group * vector[:, None]
-            for factor in factors:
-                by_group = factor @ by_group
-            return (by_group * heard).sum(axis=1) + ridge * vector
+        def times(duals: np.ndarray) -> np.ndarray:
+            total = ridge * duals
+            for group in self.in_groups.T[: None if sharing else 1, :, None]:
+                part = group * duals
+                part = self.gram @ part if member.n_genes is None else z @ (emphasis * (part.T @ z).T)
+                total += used * (group + np.float32(sharing) * (1 - group)) * part
+            return total
 
-        # So strong a ridge lets conjugate gradients end in a few dozen steps, however many the rows.
-        duals, _ = cg(LinearOperator((len(y), len(y)), times, dtype=np.float32), target, rtol=1e-5, maxiter=300)
-        return emphasis * ((duals * reach) @ self.z)
+        weights = np.zeros((self.z.shape[1], used.shape[1]), np.float32)
+        weights[genes] = emphasis * ((_conjugate_gradients(times, targets) * reach).T @ z).T
+        return weights
 
     def members(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weights (genes x members) and held-out scores (rows x members). Rows where `y` is NaN only get scores."""
-
-        def fitted(used: np.ndarray) -> np.ndarray:
-            used = used & ~np.isnan(y)
-            return np.array([self._member(y, used, one, share) for one in _MEMBERS for share in self.sharings]).T
-
-        held_rows = [self.folds == fold for fold in np.unique(self.folds[self.groups == 0])]
-        used_rows = [np.ones(len(y), dtype=bool), *(~held for held in held_rows)]
-        weights, *by_fold = thread_map(fitted, used_rows, self.n_jobs, "Ridge folds")
-        held_out = np.zeros((len(y), weights.shape[1]))
-        for held, own in zip(held_rows, by_fold, strict=True):
-            held_out[held] = self.z[held] @ own
-        return weights, held_out
+        kinds = list(product(_MEMBERS, self.sharings))
+        weights = np.stack(thread_map(lambda kind: self._member(y, *kind), kinds, self.n_jobs, "Ridges"), axis=2)
+        held_out = np.zeros((len(y), len(kinds)))
+        for fold, held in enumerate(self.held.T, start=1):
+            held_out[held] = self.z[held] @ np.ascontiguousarray(weights[:, fold])
+        return weights[:, 0], held_out
 
 
 def _shares(held_out: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -130,21 +165,22 @@ class Severity:
 
     @classmethod
     def learn(
-        cls, x: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray, lengths: np.ndarray, n_jobs: int
+        cls, z: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray, lengths: np.ndarray, n_jobs: int
     ) -> tuple[Self, np.ndarray]:
-        """The model, and the held-out scores of group 0.
+        """The model, and the held-out scores of group 0. The levels `z` are used up.
 
         `stages` run from 0 to 3, with 0.5 and 2.5 where only the half is known. Other `groups` are related
         cancers, which help as far as the held-out scores bear out.
         The scores ignore any trend with the genes' `lengths`.
         """
-        own = groups == 0
-        mean, scale = x[own].mean(axis=0), np.sqrt(x[own].var(axis=0) + _QUIET_VARIANCE)
-        z = _features(_centred(x, groups), np.zeros_like(mean), scale)
-        centre, z = z[own].mean(axis=0), _centred(z, groups)
-        artefacts = _artefact_axes(lengths, scale)
-        z -= z @ artefacts @ artefacts.T
-        blend = _Blend(z, z @ z.T, groups, folds, n_jobs)
+        own, in_groups = groups == 0, (groups[:, None] == np.unique(groups)).astype(np.float32)
+        mean = _centre(z, in_groups)
+        squares = sum(map_blocks(lambda rows: np.square(z[rows][own[rows]]).sum(axis=0), z.shape))
+        scale = np.sqrt(squares / int(own.sum()) + _QUIET_VARIANCE)
+        map_blocks(lambda rows: np.copyto(z[rows], _features(z[rows], 0, scale)), z.shape)
+        centre, artefacts = _centre(z, in_groups), _artefact_axes(lengths, scale)
+        _take_off(z, z @ artefacts, artefacts.T)
+        blend = _Blend(z, in_groups, folds, n_jobs)
 
         severity = stages + (stages >= 2)  # the step from early to late counts double
         columns = [_blended(*blend.members(severity), np.where(own, severity, np.nan), folds)]

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from renalis._core.jit import helper, kernel
+from renalis._util.threads import map_blocks
 
 # Below this many values, and without ties, R uses exact distributions.
 _EXACT_BELOW = 50
@@ -51,7 +52,11 @@ def rank_sum_test(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np
     """
     m, n = len(first), len(second)
     wins, ties = np.zeros((2, first.shape[1]))
-    _wins_and_ties(_sorted_by_gene(first), _sorted_by_gene(second), wins, ties)
+
+    def count(genes: slice) -> None:
+        _wins_and_ties(_sorted_by_gene(first[:, genes]), _sorted_by_gene(second[:, genes]), wins[genes], ties[genes])
+
+    map_blocks(count, (len(wins), m + n), "Rank-sum tests")
     variance = m * n / 12 * (m + n + 1 - ties / ((m + n) * (m + n - 1)))
     excess = np.maximum(np.abs(wins - m * n / 2) - 0.5, 0)
     p = 2 * ndtr(-excess / np.sqrt(np.maximum(variance, 1e-12)))
@@ -162,11 +167,8 @@ def signed_rank_intervals(x: np.ndarray, level: float, *, drop_zeros: bool) -> n
     """
     alphas = (1 - level) * 2.0 ** np.arange(64)
     limits = np.empty((x.shape[1], 2))
-    _intervals(
-        _sorted_by_gene(x),
-        bool(drop_zeros),
-        _exact_ranks(alphas[0] / 2),
-        -ndtri(alphas[alphas < 1] / 2),
-        limits,
+    settings = bool(drop_zeros), _exact_ranks(alphas[0] / 2), -ndtri(alphas[alphas < 1] / 2)
+    map_blocks(
+        lambda genes: _intervals(_sorted_by_gene(x[:, genes]), *settings, limits[genes]), x.shape[::-1], "Intervals"
     )
     return limits

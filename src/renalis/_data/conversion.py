@@ -1,13 +1,16 @@
 """The arithmetic between units. Every sample is converted on its own."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from renalis._data.genes import annotation
-from renalis._data.matrix import expression, stored_values
 from renalis._data.units import LOG, MANY_GENES
+from renalis._data.values import Reader, Values, dense
 from renalis._util.errors import InputError
+from renalis._util.threads import map_blocks
 
 PER_LENGTH = ("fpkm", "fpkm_uq", "tpm")
 # Xena's Toil hub adds this before the logarithm. Where nothing was added, taking it off does no harm.
@@ -20,31 +23,36 @@ def unlogged(x: np.ndarray, unit: str, negative: np.ndarray | bool | None = None
         return x
     offset = np.where((x < 0).any() if negative is None else negative, SMALL_OFFSET, 1)
     linear = np.exp2(x)
-    linear -= offset.reshape(-1, 1)
-    linear[linear < 1e-6] = 0  # what rounding leaves of a zero
-    return linear
+    linear -= offset.reshape(-1, 1).astype(linear.dtype)
+    return np.multiply(linear.clip(0, out=linear), linear >= 1e-6, out=linear)  # what rounding leaves of a zero
 
 
-def linear_values(
-    adata: AnnData, genes: pd.Series, unit: str, layer: str | None, offset_free: bool = False
-) -> np.ndarray:
+def linear_reader(adata: AnnData, genes: pd.Series, unit: str, layer: str | None, offset_free: bool = False) -> Reader:
     """New samples' values of `genes`, unlogged each on its own.
 
     If a model's training logarithms were `offset_free`, so is a sample's that has no zero to say otherwise.
     """
-    x = expression(adata, layer, genes=pd.Index(genes))
+    values = Values(adata, layer, genes=pd.Index(genes))
     if not unit.startswith(LOG):
-        return x
+        return values.read
     # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
-    negative = np.asarray((stored_values(adata, layer) < 0).sum(axis=1)).ravel() > 0
-    if offset_free:
-        negative |= (x != 0).all(axis=1)
-    elif adata.n_vars < MANY_GENES and negative.any() and not negative.all():
+    negative = np.concatenate(map_blocks(lambda rows: (dense(values.stored[rows]) < 0).any(axis=1), adata.shape))
+    if not offset_free and adata.n_vars < MANY_GENES and negative.any() and not negative.all():
         raise InputError(
             "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "
             "genes to tell what they are; give the values unlogged."
         )
-    return unlogged(x, unit, negative)
+
+    def read(rows: slice) -> np.ndarray:
+        x = values.read(rows)
+        return unlogged(x, unit, negative[rows] | (offset_free and (x != 0).all(axis=1)))
+
+    return read
+
+
+def lowest_log(values: Values, unit: str) -> float:
+    """The lowest of these values if they are logarithms, and else 0. Below 0, no 1 was added to any of them."""
+    return float(min(values.map(np.min))) if unit.startswith(LOG) else 0.0
 
 
 def length_factors(var: pd.DataFrame, matched: pd.Series, trained: pd.Series, power: int) -> pd.Series:
@@ -55,7 +63,7 @@ def length_factors(var: pd.DataFrame, matched: pd.Series, trained: pd.Series, po
     theirs, ours = own_lengths(var.loc[matched]).set_axis(matched.index), trained[matched.index]
     length = theirs.fillna(ours) if power > 0 else ours.fillna(theirs)
     if length.isna().any():
-        length = length.fillna(annotation(length.index)["length"])
+        length = length.fillna(annotation(length.index, ["length"])["length"])
     return length**power
 
 
@@ -70,7 +78,7 @@ def check_convertible(unit: str, model_unit: str) -> None:
 
 def gene_facts(var: pd.DataFrame) -> pd.DataFrame:
     """``length``, ``coding`` and ``autosomal`` per gene: from `var` where it tells, else from the bundled table."""
-    facts = annotation(var.index)
+    facts = annotation(var.index, ["length", "coding", "autosomal"])
     length, coding, autosomal = facts["length"], facts["coding"] == 1, facts["autosomal"] != 0
     length = own_lengths(var).fillna(length)
     if "gene_type" in var:
@@ -101,12 +109,28 @@ def divide_rows(x: np.ndarray, sizes: np.ndarray, out: np.ndarray | None = None)
     return np.divide(x, np.where(sizes > 0, sizes, 1)[:, None], out=out)
 
 
-def rescaled(x: np.ndarray, unit: str, facts: pd.DataFrame | None = None) -> np.ndarray:
-    """Values that are proportional to `unit` within each sample, brought to that unit's own scale."""
+def per_million(x: np.ndarray) -> np.ndarray:
+    """Each row, in place, as shares of a million."""
+    return divide_rows(x, x.sum(axis=1) / 1e6, out=x)
+
+
+def rescaler(unit: str, var: pd.DataFrame) -> Callable[[np.ndarray], np.ndarray]:
+    """What brings values that are proportional to `unit` within each sample, in place, to that unit's own scale."""
+    if unit in ("cpm", "tpm"):
+        return per_million
     if unit == "normalized_counts":
-        return divide_rows(x, upper_quartiles(x) / 1000)
-    if unit in ("cpm", "tpm") or facts is None:
-        return divide_rows(x, x.sum(axis=1) / 1e6)
-    counted = facts["coding"] & (facts["autosomal"] | (unit == "fpkm"))
-    reads = x[:, counted] * facts["length"][counted].fillna(0).to_numpy()
-    return divide_rows(x, (reads.sum(axis=1) if unit == "fpkm" else upper_quartiles(reads) * counted.sum()) / 1e9)
+        return lambda x: divide_rows(x, upper_quartiles(x) / 1000, out=x)
+    facts = gene_facts(var)
+    counted = (facts["coding"] & (facts["autosomal"] | (unit == "fpkm"))).to_numpy()
+    if not counted.any():
+        raise InputError(
+            f"{unit!r} needs the protein-coding genes; give known ids, or var['gene_type'] and var['chromosome']."
+        )
+    lengths = facts["length"][counted].fillna(0).to_numpy()
+
+    def rescaled(x: np.ndarray) -> np.ndarray:
+        reads = x.compress(counted, axis=1) * lengths
+        sizes = reads.sum(axis=1) if unit == "fpkm" else upper_quartiles(reads) * len(lengths)
+        return divide_rows(x, sizes / 1e9, out=x)
+
+    return rescaled

@@ -1,7 +1,7 @@
 """Which gene an id names, from the bundled table, and which of a data set's genes are the ones wanted."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import take
 
-from renalis._data.matrix import check_unique
+from renalis._data.slots import check_unique
 
+_FACTS = ("entrez", "symbol", "coding", "autosomal", "length")
 _ENSEMBL = re.compile(r"ENSG([R0]\d{10})(?:\.\d+)?(_PAR_Y)?")
 _COUNTED = {"", "COL", "FEATURE", "G", "GENE", "ID", "PROBE", "ROW", "SAMPLE", "PATIENT", "V", "VAR", "X"}
 _JOINED = re.compile(r"(.*)([|_.])(\d+)")
@@ -120,21 +122,19 @@ def _rows() -> dict[str, int]:
     return dict(zip(keys, range(len(keys)), strict=True))
 
 
-def annotation(ids: pd.Index) -> pd.DataFrame:
-    """The bundled ``entrez``, ``symbol``, ``coding``, ``autosomal`` and ``length`` of each id, or NaN."""
+def annotation(ids: pd.Index, facts: Sequence[str] = _FACTS) -> pd.DataFrame:
+    """These bundled `facts` of each id, or NaN."""
     table, row_of = _table(), _rows()
-    rows = [row_of.get(gene.entrez or gene.ensembl, -1) for gene in identify(ids)]
-    return (
-        table.drop(columns=["ensembl", "aliases"])
-        .reindex(rows)
-        .set_axis(ids)
-        .replace({"entrez": "", "symbol": ""}, None)
+    rows = np.array([row_of.get(gene.entrez or gene.ensembl, -1) for gene in identify(ids)], int)
+    columns = {name: take(table[name].to_numpy(), rows, allow_fill=True) for name in facts}
+    return pd.DataFrame(
+        {name: np.where(one == "", None, one) if one.dtype == object else one for name, one in columns.items()}, ids
     )
 
 
 def symbols(ids: pd.Index) -> np.ndarray:
     """Each id's symbol, or the id itself if it has none."""
-    known = annotation(ids.unique())["symbol"].reindex(ids)
+    known = annotation(ids.unique(), ["symbol"])["symbol"].reindex(ids)
     return np.where(known.isna(), ids, known)
 
 

@@ -1,8 +1,9 @@
 """A sample's log2 levels, in a form that ignores its unit, its depth and the genes that it lacks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import reduce
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,40 +14,74 @@ from renalis._data.conversion import (
     divide_rows,
     length_factors,
     length_power,
-    linear_values,
+    linear_reader,
+    lowest_log,
     own_lengths,
     unlogged,
 )
 from renalis._data.genes import match_genes
-from renalis._data.matrix import expression
 from renalis._data.units import LOG, settle_unit
+from renalis._data.values import Reader, Values, gather
 from renalis._util.errors import InputError
+from renalis._util.threads import map_blocks
+
+R = TypeVar("R")
 
 # A well-expressed gene stands at this level, so that 1 is about ten reads: below that pipelines disagree.
 _WELL_EXPRESSED = 128
 _MAX_ANCHORS, _MIN_ANCHORS = 1000, 10
 _ALWAYS, _PADDED_SHARE = 0.95, 0.1
+# Each block leaves a few values per gene, which must stay small beside the block.
+_LEAST_ROWS = 32
 _GENE_FACTS = ["length", "anchor"]
 
 
-def _logs(x: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """log2 of these columns, with a column's mean in place of each zero."""
-    part = x.take(columns, axis=1)
-    return np.log2(np.where(part > 0, part, part.mean(axis=0)))
+def _logs(x: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """log2, with its column's mean in place of each zero."""
+    return np.log2(np.where(x > 0, x, means))
 
 
-def _anchors(x: np.ndarray, expressing: np.ndarray, counted: bool) -> np.ndarray:
-    """The steadier half of the abundant genes that nearly every sample expresses.
+class _Training:
+    """Passes over the linear training values. They are never held whole, as most genes are soon dropped."""
 
-    A small panel has none, unless its values are `counted` and so must be scaled by whatever there is.
-    """
-    mean, always = x.mean(axis=0), np.flatnonzero(expressing >= _ALWAYS * expressing.max())
-    abundant = always[mean[always] >= np.median(mean[always])]
-    if len(abundant) < 2 * _MIN_ANCHORS:
-        return always if counted else always[:0]
-    logs = _logs(x, abundant)
-    spread = (logs - logs.mean(axis=1, keepdims=True)).std(axis=0)
-    return np.sort(abundant[np.argsort(spread, kind="stable")[: min(_MAX_ANCHORS, len(abundant) // 2)]])
+    def __init__(self, values: Values, unit: str) -> None:
+        self.values, self.unit, self.offset_free = values, unit, lowest_log(values, unit) < 0
+
+    def map(self, function: Callable[[np.ndarray, slice], R], columns: np.ndarray | None = None) -> list[R]:
+        """What `function` finds in the new values of each block of rows, on all genes or on some `columns`."""
+
+        def run(rows: slice) -> R:
+            x = self.values.look(rows) if columns is None else self.values.look(rows).take(columns, axis=1)
+            return function(unlogged(x.astype(np.float32, order="C"), self.unit, self.offset_free), rows)
+
+        return map_blocks(run, self.values.shape, "Scaling", _LEAST_ROWS)
+
+    def total(
+        self, function: Callable[[np.ndarray, slice], np.ndarray], columns: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each gene's sum over the samples of what `function` makes of its values."""
+        return sum(self.map(lambda x, rows: function(x, rows).sum(axis=0, dtype=np.float32), columns), np.float64(0))
+
+    def anchors(self, varying: np.ndarray, mean: np.ndarray, expressing: np.ndarray) -> np.ndarray:
+        """The steadier half of the abundant genes that nearly every sample expresses.
+
+        A small panel has none, unless its values are counts and so must be scaled by whatever there is.
+        """
+        always = varying[expressing[varying] >= _ALWAYS * expressing[varying].max()]
+        abundant = always[mean[always] >= np.median(mean[always])]
+        if len(abundant) < 2 * _MIN_ANCHORS:
+            return always if self.unit.removeprefix(LOG) == "counts" else always[:0]
+        means = mean[abundant]
+
+        def moments(x: np.ndarray, _: slice) -> np.ndarray:
+            ratios = _logs(x, means) - np.log2(means)
+            ratios -= ratios.mean(axis=1, keepdims=True)
+            return np.array([ratios.sum(axis=0), np.square(ratios).sum(axis=0)], float) / self.values.shape[0]
+
+        centre, squares = sum(self.map(moments, abundant))
+        return abundant[
+            np.sort(np.argsort(squares - centre**2, kind="stable")[: min(_MAX_ANCHORS, len(abundant) // 2)])
+        ]
 
 
 def _sizes(anchors: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -76,33 +111,42 @@ class Profile:
 
         Genes that never vary are dropped and, if `expressed_only`, those that hardly any sample has at level 2.
         """
-        genes = adata.var_names.sort_values()  # so that their order changes nothing
-        x = expression(adata, layer, samples=samples, genes=genes, dtype=np.float32)
-        offset_free = unit.startswith(LOG) and bool(x.min() < 0)
-        x = unlogged(x, unit, offset_free)
-        kept = x.max(axis=0) > x.min(axis=0)
-        if not kept.any():
+        training, n = _Training(Values(adata, layer, samples), unit), len(samples)
+        lows, highs, totals, counts = zip(
+            *training.map(
+                lambda x, _: (x.min(axis=0), x.max(axis=0), x.sum(axis=0), (x > 0).sum(axis=0, dtype=np.int32))
+            ),
+            strict=True,
+        )
+        order = adata.var_names.argsort()  # so that their order changes nothing
+        kept = order[(reduce(np.maximum, highs) > reduce(np.minimum, lows))[order]]
+        if not len(kept):
             raise InputError("No gene varies between these samples; check that the file holds expression values.")
-        facts = pd.DataFrame({"length": own_lengths(adata.var)[genes], "anchor": np.nan})
+        facts = pd.DataFrame({"length": own_lengths(adata.var), "anchor": np.nan})
         if unit == "scaled":
-            return cls(unit, 1.0, False, facts[kept]), x[:, kept]
+            return cls(unit, 1.0, False, facts.iloc[kept]), np.vstack(training.map(lambda x, _: x, kept))
 
-        x, facts = x.compress(kept, axis=1), facts[kept].copy()
-        expressing = (x > 0).sum(axis=0)
-        anchors = _anchors(x, expressing, unit.removeprefix(LOG) == "counts")
-        if len(anchors):
-            usual = np.exp2(_logs(x, anchors).mean(axis=0))
+        mean, expressing, sizes = (
+            (sum(totals, np.float64(0)) / n).astype(np.float32),
+            sum(counts),
+            np.ones(n, np.float32),
+        )
+        if len(anchors := training.anchors(kept, mean, expressing)):
+            on_anchors = np.vstack(training.map(lambda x, _: x, anchors))
+            usual = np.exp2(_logs(on_anchors, mean[anchors]).mean(axis=0))
             facts.iloc[anchors, facts.columns.get_loc("anchor")] = usual
-            divide_rows(x, _sizes(x[:, anchors], usual).astype(x.dtype), out=x)
-        mean, common = x.mean(axis=0), expressing >= len(x) / 2
-        size = float(np.quantile(mean[common] if common.any() else mean, 0.75)) / _WELL_EXPRESSED
+            sizes = _sizes(on_anchors, usual).astype(np.float32)
+        common = kept[expressing[kept] >= n / 2]
+        mean = training.total(lambda x, rows: divide_rows(x, sizes[rows], out=x)) / n
+        size = float(np.quantile(mean[common if len(common) else kept], 0.75)) / _WELL_EXPRESSED
         facts["anchor"] /= size
+        sizes = np.where(sizes > 0, sizes, 1) * size
         if expressed_only:
-            kept = ((x > 2 * size).sum(axis=0) >= max(2, 0.02 * len(x))) | facts["anchor"].notna().to_numpy()
-            x, facts = x.compress(kept, axis=1), facts[kept]
-        x /= size
-        x += 1
-        return cls(unit.removeprefix(LOG), size, offset_free, facts), np.log2(x, out=x)
+            often = training.total(lambda x, rows: x > 2 * sizes[rows, None]) >= max(2, 0.02 * n)
+            kept = kept[(often | facts["anchor"].notna().to_numpy())[kept]]
+        levels = np.empty((n, len(kept)), np.float32)
+        training.map(lambda x, rows: np.log2(divide_rows(x, sizes[rows], out=x) + 1, out=levels[rows]), kept)
+        return cls(unit.removeprefix(LOG), size, training.offset_free, facts.iloc[kept]), levels
 
     @property
     def anchors(self) -> np.ndarray:
@@ -133,33 +177,44 @@ class Profile:
             pd.DataFrame(arrays["profile"], header["genes"], _GENE_FACTS),
         )
 
-    def apply(self, adata: AnnData, unit: str | None, layer: str | None) -> np.ndarray:
-        """New samples' values, each on its own, with NaN for a gene that was not measured."""
-        unit = settle_unit(adata, unit, layer)
+    def reader(self, adata: AnnData, unit: str, layer: str | None) -> Reader:
+        """New samples' levels, each on its own, with NaN for a gene that was not measured."""
         check_convertible(unit, self.unit)
-        matched = match_genes(adata.var, self.genes.index)
-        x = np.full((adata.n_obs, len(self.genes)), np.nan)
+        matched, anchors = match_genes(adata.var, self.genes.index), self.anchors
         if matched.empty:
-            return x
-        factors: np.ndarray | int = 1
+            return lambda rows: np.full((len(adata.obs_names[rows]), len(self.genes)), np.nan)
+        if not anchors.any() and unit.removeprefix(LOG) != self.unit:
+            raise InputError(f"This model has too few genes to convert {unit!r}; give the values in {self.unit!r}.")
+        factors = pd.Series(1.0, matched.index)
         if power := length_power(unit, self.unit):
-            factors = length_factors(adata.var, matched, self.genes["length"], power).to_numpy()
-        found = linear_values(adata, matched, unit, layer, self.offset_free and unit == LOG + self.unit)
-        found *= factors
-        x[:, self.genes.index.get_indexer(matched.index)] = found
-        del found
-        if unit == "scaled":
-            return x
+            factors = length_factors(adata.var, matched, self.genes["length"], power)
+        # Any gene stands in for a missing one, whose factor is NaN.
+        sources, weights = (
+            matched.reindex(self.genes.index, fill_value=matched.iloc[0]),
+            factors.reindex(self.genes.index),
+        )
+        read = linear_reader(adata, sources, unit, layer, self.offset_free and unit == LOG + self.unit)
+        return lambda rows: self._levels(read(rows) * weights.to_numpy(), anchors)
 
-        anchors = self.anchors
+    def _levels(self, x: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+        if self.unit == "scaled":
+            return x
         if not anchors.any():
-            if unit.removeprefix(LOG) != self.unit:
-                raise InputError(f"This model has too few genes to convert {unit!r}; give the values in {self.unit!r}.")
             return np.log2(x / self.size + 1)
-        sizes = _sizes(x[:, anchors], self.genes["anchor"].to_numpy()[anchors])
+        on_anchors = x.compress(anchors, axis=1)
+        sizes = _sizes(on_anchors, self.genes["anchor"].to_numpy()[anchors])
         # No tissue silences an anchor, so a zero there was not measured. If many are, no zero can be believed.
-        padded = (x[:, anchors] == 0).mean(axis=1, keepdims=True) > _PADDED_SHARE
-        x[((x == 0) & (anchors | padded)) | (sizes == 0)[:, None]] = np.nan
-        x = divide_rows(x, sizes, out=x)
-        x += 1
-        return np.log2(x, out=x)
+        x[:, anchors] = np.where(on_anchors == 0, np.nan, on_anchors)
+        padded = (on_anchors == 0).mean(axis=1) > _PADDED_SHARE
+        x[padded] = np.where(x[padded] == 0, np.nan, x[padded])
+        x[sizes == 0] = np.nan
+        return np.log2(np.add(divide_rows(x, sizes, out=x), 1, out=x), out=x)
+
+    def standardised(self, adata: AnnData, x: np.ndarray) -> np.ndarray:
+        """Standardise the training levels `x` in place, and return new samples' likewise, with 0 for a gap."""
+        mean = x.mean(axis=0)
+        x -= mean
+        sd = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x)).clip(1e-3)
+        x /= sd
+        read = self.reader(adata, settle_unit(adata, None), None)
+        return gather(lambda rows: np.nan_to_num((read(rows) - mean) / sd), (adata.n_obs, len(mean)))

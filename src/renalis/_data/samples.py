@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import check_samples, column
+from renalis._data.slots import check_samples, column
 from renalis._util.errors import InputError, listing
 
 PRIMARY, NORMAL, OTHER = "primary", "normal", "other"

@@ -1,6 +1,6 @@
 """The log2 scale that a model learns on, and the way onto it for new samples in any unit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,16 +15,19 @@ from renalis._data.conversion import (
     gene_facts,
     length_factors,
     length_power,
-    linear_values,
+    linear_reader,
+    lowest_log,
     own_lengths,
+    per_million,
     unlogged,
     upper_quartiles,
 )
 from renalis._data.genes import match_genes
-from renalis._data.matrix import expression
-from renalis._data.units import LINEAR_UNITS, LOG, settle_unit, stated_unit
+from renalis._data.units import LINEAR_UNITS, LOG, stated_unit
+from renalis._data.values import Reader, Values, expression, gather
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import tell
+from renalis._util.threads import map_blocks
 
 _MIN_LIBRARY_SHARE = 0.5
 _GENE_FACTS = ("mean", "weight", "length")
@@ -37,21 +40,27 @@ def check_logged(adata: AnnData, layer: str | None) -> None:
         raise InputError(f"This step needs normalised log values, not {unit!r}; run renalis.pp.log2 first.")
 
 
-def log_values(x: np.ndarray, unit: str) -> tuple[np.ndarray, str]:
-    """Values on a normalised log scale, in place of `x`, and its unit. Nothing is logged twice."""
-    x, unit = _normalised(x, unit)
-    if unit not in LINEAR_UNITS:
-        return x, unit
-    x += 1
-    return np.log2(x, out=x), LOG + unit
-
-
-def _normalised(x: np.ndarray, unit: str) -> tuple[np.ndarray, str]:
-    """Counts as CPM, in place; any other unit as it is."""
+def _normaliser(values: Values, unit: str) -> tuple[Reader, str]:
+    """Counts as CPM, and any other unit as it is."""
     if unit.removeprefix(LOG) != "counts":
-        return x, unit
-    x = unlogged(x, unit)
-    return divide_rows(x, x.sum(axis=1) / 1e6, out=x), "cpm"
+        return values.read, unit
+    negative = lowest_log(values, unit) < 0
+    return lambda rows: per_million(unlogged(values.read(rows), unit, negative)), "cpm"
+
+
+def _logged(x: np.ndarray, unit: str) -> np.ndarray:
+    """In place. Nothing is logged twice."""
+    return np.log2(np.add(x, 1, out=x), out=x) if unit in LINEAR_UNITS else x
+
+
+def _log_unit(unit: str) -> str:
+    return LOG + unit if unit in LINEAR_UNITS else unit
+
+
+def log_values(values: Values, unit: str) -> tuple[np.ndarray, str]:
+    """Values on a normalised log scale, and its unit."""
+    read, unit = _normaliser(values, unit)
+    return gather(lambda rows: _logged(read(rows), unit), values.shape), _log_unit(unit)
 
 
 def _sizes(x: np.ndarray, statistic: str, weight: np.ndarray) -> np.ndarray:
@@ -86,7 +95,7 @@ class Library:
         steady = (x > 0).all(axis=0) & (mean >= np.median(mean))
         if steady.any():
             candidates.append(("median_ratio", np.where(steady, 1 / np.maximum(mean, 1e-9), 0)))
-        sizes = np.array([_sizes(x, statistic, weight) for statistic, weight in candidates])
+        sizes = np.hstack(map_blocks(lambda rows: [_sizes(x[rows], *one) for one in candidates], x.shape, "Scaling"))
         spread = np.where(sizes.all(axis=1), np.log(np.maximum(sizes, 1e-300)).std(axis=1), np.inf)
         best = int(np.argmin(spread.round(6)))
         genes = pd.DataFrame({"mean": mean, "weight": candidates[best][1], "length": own_lengths(var)}, var.index)
@@ -99,14 +108,14 @@ class Library:
         )
         return float(counts[present].sum() / counts.sum())
 
-    def scale(self, x: np.ndarray, present: pd.Index) -> np.ndarray:
-        """Bring samples, which hold the `present` genes, to the training size, allowing for the absent ones."""
+    def sizer(self, present: pd.Index) -> Callable[[np.ndarray], np.ndarray]:
+        """What gives the size, beside training, of samples that hold the `present` genes and lack the others."""
         whole, part = (
             _sizes(genes["mean"].to_numpy()[None], self.statistic, genes["weight"].to_numpy())
             for genes in (self.genes, self.genes.loc[present])
         )
-        sizes = _sizes(x, self.statistic, self.genes["weight"][present].to_numpy())
-        return divide_rows(x, sizes * whole / part / self.size)
+        weight = self.genes["weight"][present].to_numpy()
+        return lambda x: _sizes(x, self.statistic, weight) * whole / part / self.size
 
 
 @dataclass(frozen=True)
@@ -118,15 +127,16 @@ class Scale:
     library: Library | None
 
     @classmethod
-    def learn(cls, x: np.ndarray, unit: str, var: pd.DataFrame) -> tuple[Self, np.ndarray]:
-        """The scale of training values, and those values on it, in place of `x`."""
+    def learn(cls, values: Values, unit: str, var: pd.DataFrame) -> tuple[Self, np.ndarray]:
+        """The scale of training values, and those values on it."""
+        read, unit = _normaliser(values, unit)
+        x = gather(read, values.shape)
         if unit == "scaled":
             return cls(unit, 0, None), x
-        x, unit = _normalised(x, unit)
         floor = float(x.min()) if unit.startswith(LOG) else 0.0
         library = Library.learn(unlogged(x, unit), unit.removeprefix(LOG), var)
-        x, unit = log_values(x, unit)
-        return cls(unit, floor, library), x
+        map_blocks(lambda rows: _logged(x[rows], unit), x.shape)
+        return cls(_log_unit(unit), floor, library), x
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """As JSON and arrays."""
@@ -152,9 +162,8 @@ class Scale:
         genes = pd.DataFrame({name: arrays[f"library_{name}"] for name in _GENE_FACTS}, header["genes"], dtype=float)
         return cls(unit, header["floor"], Library(header["statistic"], float(header["size"]), genes))
 
-    def apply(self, adata: AnnData, genes: pd.Index, unit: str | None, layer: str | None) -> np.ndarray:
+    def apply(self, adata: AnnData, genes: pd.Index, unit: str, layer: str | None) -> np.ndarray:
         """New samples' values of `genes` on this scale, each sample on its own, with NaN for a missing gene."""
-        unit = settle_unit(adata, unit, layer)
         check_convertible(unit, self.unit)
         # FPKM-UQ has had two definitions, 19,000 times apart, so it is never taken at its word.
         own_unit = unit.removeprefix(LOG) == self.unit.removeprefix(LOG) and not unit.endswith("_uq")
@@ -173,7 +182,7 @@ class Scale:
         if self.library is None or (unit == self.unit and own_unit and self.floor != 0):
             return expression(adata, layer, genes=pd.Index(matched[genes]))
         if own_unit:
-            x = linear_values(adata, matched, unit, layer)
+            x = gather(linear_reader(adata, matched, unit, layer), (adata.n_obs, len(genes)))
         else:
             x = self._converted(adata, matched, genes, unit, layer, self.library)
         return np.log2(np.maximum(x, 2**self.floor) if self.floor < 0 else x + 1)
@@ -181,21 +190,29 @@ class Scale:
     def _converted(
         self, adata: AnnData, matched: pd.Series, genes: pd.Index, unit: str, layer: str | None, library: Library
     ) -> np.ndarray:
-        x, present = linear_values(adata, matched, unit, layer), matched.index
+        factors = pd.Series(1.0, matched.index)
         if power := length_power(unit, self.unit):
-            length = length_factors(adata.var, matched, library.genes["length"], power)
-            unknown = length.isna().to_numpy() & x.any(axis=0)
-            if lacking := list(genes.intersection(present[unknown])):
+            factors = length_factors(adata.var, matched, library.genes["length"], power)
+            unknown = genes[factors[genes].isna()]
+            expressed = linear_reader(adata, matched[unknown], unit, layer)(slice(None)).any(axis=0)
+            if expressed.any():
                 raise InputError(
-                    f"Converting {unit!r} needs the length of {listing(lacking)}; give lengths in a 'length' "
-                    f"column, or give the values in {self.unit.removeprefix(LOG)!r}."
+                    f"Converting {unit!r} needs the length of {listing(unknown[expressed])}; give lengths in a "
+                    f"'length' column, or give the values in {self.unit.removeprefix(LOG)!r}."
                 )
-            kept = length.notna().to_numpy() | present.isin(genes)
-            x, present = x[:, kept] * length[kept].fillna(1).to_numpy(), present[kept]
+            factors = factors.mask(factors.index.isin(unknown), 1).dropna()
+        present = factors.index
         if (share := library.share(present)) < _MIN_LIBRARY_SHARE:
             raise InputError(
                 f"Values in {unit!r} are scaled over the model's {len(library.genes)} training genes, and those given "
                 f"cover {share:.0%} of that; give all genes, or the model's own in {self.unit.removeprefix(LOG)!r}."
             )
         tell(f"Converted {unit!r} to {self.unit!r} over {len(present)} of the {len(library.genes)} training genes.")
-        return library.scale(x, present)[:, present.get_indexer(genes)]
+        read, sizes = linear_reader(adata, matched[present], unit, layer), library.sizer(present)
+        wanted = present.get_indexer(genes)
+
+        def converted(rows: slice) -> np.ndarray:
+            x = read(rows) * factors.to_numpy()
+            return divide_rows(x[:, wanted], sizes(x))
+
+        return np.vstack(map_blocks(converted, (adata.n_obs, len(present)), "Converting"))

@@ -5,8 +5,8 @@ import re
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import check_samples, column
 from renalis._data.samples import Labelled, as_text, check_classes, labelled_rows, primary_tumours
+from renalis._data.slots import check_samples, column
 from renalis._util.errors import InputError, listing
 
 STAGE_LABEL = "ajcc_pathologic_stage"

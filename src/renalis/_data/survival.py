@@ -3,8 +3,8 @@
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import column
 from renalis._data.samples import as_text, primary_tumours
+from renalis._data.slots import column
 from renalis._util.errors import InputError, listing
 
 VITAL_LABEL, DAYS = "vital_status", "survival_days"

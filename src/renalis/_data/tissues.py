@@ -3,8 +3,8 @@
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import check_samples, column
 from renalis._data.samples import NORMAL, OTHER, PRIMARY, Labelled, as_text, leave_out, repeats_of_patient, sample_kinds
+from renalis._data.slots import check_samples, column
 
 ORIGIN_LABEL = "project"
 # No tumour of the kidney holds both parts of the nephron, as normal tissue does.

@@ -5,8 +5,10 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from renalis._data.matrix import check_samples, dense, stored_values
+from renalis._data.slots import check_samples
+from renalis._data.values import dense, stored_values
 from renalis._util.errors import InputError, check_choice
+from renalis._util.threads import map_blocks
 
 LOG = "log2_"
 LINEAR_UNITS = ("counts", "normalized_counts", "cpm", "fpkm", "fpkm_uq", "tpm")
@@ -16,7 +18,7 @@ UNITS = (*LINEAR_UNITS, *(LOG + unit for unit in LINEAR_UNITS), "scaled")
 _LARGEST_LOG = 32
 _LOOKS_LOGGED = 25
 # A million with room for rounding, and fewer reads than any whole library has.
-_MILLION, _LIBRARY = 1.05e6, 2e6
+_MILLION, _UNLOGGED_MILLION, _LIBRARY = 1.05e6, 1.5e6, 2e6
 _SHARES = ("cpm", "fpkm", "tpm")
 # Among this many expressed genes some are abundant and some are not, whatever the tissue.
 MANY_GENES = 500
@@ -59,18 +61,25 @@ def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> s
 
 
 def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:
-    """The rows that three quick passes cannot clear."""
-    if unit not in LINEAR_UNITS or sparse.issparse(x):
-        return np.arange(x.shape[0] if unit != "scaled" else 0)
-    with np.errstate(invalid="ignore", over="ignore"):
-        totals = x.sum(axis=1)
-    plausible = totals <= _MILLION if unit in _SHARES else totals >= _LIBRARY if unit == "counts" else True
-    return np.flatnonzero(~(plausible & (x.min(axis=1) >= 0) & (x.max(axis=1) >= _LOOKS_LOGGED)))
+    """The rows that a few quick passes cannot clear."""
+
+    def cleared(rows: slice) -> np.ndarray:
+        block = dense(x[rows])
+        with np.errstate(invalid="ignore", over="ignore"):
+            if unit in (LOG + "cpm", LOG + "tpm"):
+                return np.exp2(block, dtype=np.float32).sum(axis=1) < _UNLOGGED_MILLION
+            if unit.startswith(LOG):
+                return block.max(axis=1) <= _LARGEST_LOG
+            totals = block.sum(axis=1)
+        plausible = totals <= _MILLION if unit in _SHARES else totals >= _LIBRARY if unit == "counts" else True
+        return plausible & (block.min(axis=1) >= 0) & (block.max(axis=1) >= _LOOKS_LOGGED)
+
+    return np.flatnonzero(~np.concatenate(map_blocks(cleared, x.shape, "Checking the unit")))
 
 
 def _check_values(x: np.ndarray | sparse.spmatrix, unit: str, samples: pd.Index) -> None:
     # Each sample is judged alone, so that its fate does not depend on the others.
-    for row in _worth_a_look(x, unit):
+    for row in () if unit == "scaled" else _worth_a_look(x, unit):
         values = dense(x[[row]])[0]
         values = values[np.isfinite(values) & (values != 0)].astype(float)
         if len(values) and (problem := _contradiction(values, unit)):
@@ -84,7 +93,7 @@ def _contradiction(values: np.ndarray, unit: str) -> str | None:
     if unit != base:
         if top > _LARGEST_LOG:
             return f"reaches {top:.4g}, too high for a logarithm; if the values are not logged, state {base!r}"
-        if base in ("cpm", "tpm") and (total := np.maximum(np.exp2(values) - 1, 0).sum()) > 1.5e6:
+        if base in ("cpm", "tpm") and (total := np.maximum(np.exp2(values) - 1, 0).sum()) > _UNLOGGED_MILLION:
             return f"adds up to {total:.3g} once unlogged, not a million; state 'log2_counts' or whichever unit fits"
         return None
     if values.min() < 0:

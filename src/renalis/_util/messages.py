@@ -1,6 +1,8 @@
 """Log lines and progress bars, hushed inside steps that repeat."""
 
 import logging
+import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -35,6 +37,15 @@ def note(message: str) -> str:
     return message
 
 
-def progress(items: Iterable[T], title: str, total: int | None = None) -> Iterable[T]:
-    """Show a bar on a terminal once a loop has run for a second."""
-    return tqdm(items, desc=title, total=total, delay=1, leave=False, disable=True if _hushed.get() else None)
+def _someone_watches() -> bool:
+    """On a terminal, in a notebook, or where the R package or the user says so; not in a log file."""
+    if wanted := os.environ.get("RENALIS_PROGRESS"):
+        return wanted != "0"
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+def progress(items: Iterable[T], title: str | None, total: int | None = None) -> Iterable[T]:
+    """Show a bar once a loop has run for a second. A loop without a `title` is part of one that has."""
+    if title is None or _hushed.get() or not _someone_watches():
+        return items
+    return tqdm(items, desc=title, total=total, delay=1, leave=False)

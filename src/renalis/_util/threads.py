@@ -1,8 +1,9 @@
 """Threads for kernels that release the GIL."""
 
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Integral
 from typing import TypeVar
 
@@ -15,9 +16,19 @@ from renalis._util.messages import progress
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Both look through the system on every call, which would outweigh a small bootstrap.
+# Few enough to stay in the cache between the passes over them.
+_BLOCK_VALUES = 2**20
+# More would only wait for memory.
+_MOST_BLOCK_WORKERS = 4
+
+# Both look through the system on every call, which would outweigh a small job.
 _cores = cache(cpu_count)
-_native_pools = cache(ThreadpoolController)
+
+
+@lru_cache(1)
+def _native_pools(n_modules: int) -> ThreadpoolController:
+    """Looked for anew after an import, which may have brought another BLAS."""
+    return ThreadpoolController()
 
 
 def worker_count(n_jobs: int) -> int:
@@ -27,7 +38,20 @@ def worker_count(n_jobs: int) -> int:
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
 
-def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int, title: str) -> list[R]:
+def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int, title: str | None) -> list[R]:
     """Apply `function` to each item, in order. BLAS gets one thread, so results ignore `n_jobs`."""
-    with _native_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(worker_count(n_jobs)) as pool:
-        return list(progress(pool.map(function, items), title, len(items)))
+    workers = min(worker_count(n_jobs), len(items))
+    with _native_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
+        if workers <= 1:
+            return list(progress(map(function, items), title, len(items)))
+        with ThreadPoolExecutor(workers) as pool:
+            return list(progress(pool.map(function, items), title, len(items)))
+
+
+def map_blocks(
+    function: Callable[[slice], R], shape: tuple[int, ...], title: str | None = None, least: int = 1
+) -> list[R]:
+    """Apply `function` to slices of the first axis of a large matrix, each of at `least` so many rows."""
+    step = max(least, _BLOCK_VALUES // max(shape[1], 1))
+    blocks = [slice(start, min(start + step, shape[0])) for start in range(0, max(shape[0], 1), step)]
+    return thread_map(function, blocks, min(_cores(), _MOST_BLOCK_WORKERS), title)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import check_unique, column
 from renalis._data.samples import barcode_sample_types, patient_of
+from renalis._data.slots import check_unique, column
 from renalis._util.errors import listing
 from renalis._util.messages import note, tell
 from renalis.io._clinical import standard_table

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._data.conversion import SMALL_OFFSET, unlogged
-from renalis._data.matrix import check_unique
+from renalis._data.slots import check_unique
 from renalis._data.units import LOG, UNITS
 from renalis._util.errors import InputError, check_choice, listing
 from renalis._util.messages import note

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import dense, stored_values
 from renalis._data.units import settle_unit, stated_unit
+from renalis._data.values import dense, stored_values
 from renalis._r.session import call, require
 from renalis._r.wire import plain_vector
 from renalis.io._annotate import Annotation, finish, standard_obs

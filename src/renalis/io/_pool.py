@@ -7,9 +7,10 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._data.genes import match_genes
-from renalis._data.matrix import check_unique, dense, stored_values
 from renalis._data.samples import barcode_sample_types
+from renalis._data.slots import check_unique
 from renalis._data.units import stated_unit
+from renalis._data.values import dense, stored_values
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import note
 from renalis.io._annotate import storable

@@ -1,9 +1,9 @@
 """What the three models share: units and genes, calibration, refusal, reasons and saving."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,25 @@ from renalis._data.units import LOG, settle_unit
 from renalis._util.errors import InputError, check_count, listing
 from renalis._util.files import StrPath
 from renalis._util.messages import hushed, note, tell
-from renalis._util.threads import worker_count
+from renalis._util.threads import map_blocks, worker_count
 from renalis.models._cohort import Cohort
 from renalis.models._file import pack, unpack, write_model
 from renalis.models._novelty import learn_checks
 from renalis.models._provenance import Provenance
 from renalis.models._reasons import strongest_genes
-from renalis.models._recipe import ROWS_AT_ONCE, Learned, Reading, Recipe
+from renalis.models._recipe import Learned, Reading, Recipe
 
 # Of where and how a fit runs, not of what it learns.
 _NOT_SAVED = ("n_jobs", "device", "checkpoint")
+# Each block reads all of a model's weights once.
+_LEAST_ROWS = 128
+
+R = TypeVar("R")
+
+
+def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Blocks of rows as one table. Unlike `concat`, this keeps a column's type where a block has only gaps."""
+    return pd.DataFrame({name: np.concatenate([table[name].to_numpy() for table in tables]) for name in tables[0]})
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -142,53 +151,74 @@ class Model(ABC):
     def _panel(self) -> np.ndarray:
         return self.genes_["panel"].to_numpy()
 
-    def _read(self, adata: AnnData, unit: str | None, layer: str | None) -> Reading:
+    def _read(self, adata: AnnData, unit: str | None, layer: str | None, use: Callable[[Reading], R]) -> list[R]:
+        """What `use` makes of each block of samples. No more than a few blocks are held at once."""
         self._check_fitted()
-        levels = self.profile_.apply(adata, unit, layer) if self.profile_ else np.empty((adata.n_obs, 0))
-        x = levels if self.scale_ is None else self.scale_.apply(adata, self.genes_.index, unit, layer)
-        measured = ~np.isnan(x)
+        unit = settle_unit(adata, unit, layer)
+        read_levels = self.profile_.reader(adata, unit, layer) if self.profile_ else None
+        scaled = self.scale_.apply(adata, self.genes_.index, unit, layer) if self.scale_ else None
+
+        def of_block(rows: slice) -> tuple[R, np.ndarray, np.ndarray]:
+            samples = adata.obs_names[rows]
+            levels = read_levels(rows) if read_levels else np.empty((len(samples), 0))
+            reading = self._reading(samples, levels, levels if scaled is None else scaled[rows])
+            return use(reading), reading.measured.any(axis=0), reading.covered.any()
+
+        found, measured, covered = zip(*map_blocks(of_block, adata.shape, "Calling", _LEAST_ROWS), strict=True)
+        self._say_what_is_missing(adata, ~np.any(measured, axis=0), any(covered))
+        return list(found)
+
+    def _reading(self, samples: pd.Index, levels: np.ndarray, x: np.ndarray) -> Reading:
+        measured, panel = ~np.isnan(x), self._panel
         if self.filler_:
             x, coverage = x if measured.all() else self.filler_.fill(x.copy()), measured.mean(axis=1)
         else:
             silent = np.where(measured, x, np.inf).min(axis=1) == np.where(measured, x, -np.inf).max(axis=1)
-            x, coverage = np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * ~silent
-        covered = coverage >= self.recipe.min_coverage
-        self._say_what_is_missing(adata, measured, covered)
-        parts = np.array_split(x, -(-len(x) // ROWS_AT_ONCE))
-        scores = np.vstack([self.learner_.scores(part.compress(self._panel, axis=1)) for part in parts])
-        return Reading(x, measured, covered, levels, scores)
+            x, coverage = np.where(measured, x, self.means_), measured[:, panel].mean(axis=1) * ~silent
+        scores = self.learner_.scores(x if panel.all() else x.compress(panel, axis=1))
+        calibration = self.calibration_ or Calibration.none(len(self.classes_))
+        p, covered = calibration.probabilities(scores), coverage >= self.recipe.min_coverage
+        return Reading(
+            samples, x, measured, covered, levels, scores, p, calibration.calls(p), calibration.candidates(p)
+        )
 
-    def _unlike(self, reading: Reading) -> np.ndarray:
-        if self.novelty_ is None:
-            return np.zeros(len(reading.x), dtype=bool)
-        excess = self.novelty_.excess(reading.levels, reading.scores)
-        if unjudged := (reading.covered & np.isnan(excess)).sum():
-            note(f"Samples with too few genes to tell whether they are like the training samples: {unjudged}.")
-        return np.fmax(excess, self.normal_tissue_.excess(reading.levels) if self.normal_tissue_ else np.nan) > 0
-
-    def _say_what_is_missing(self, adata: AnnData, measured: np.ndarray, covered: np.ndarray) -> None:
-        absent = ~measured.any(axis=0)
+    def _say_what_is_missing(self, adata: AnnData, absent: np.ndarray, any_call: bool) -> None:
         # Those that decide the call come first.
         missing = self.genes_.index[absent][np.argsort(~self._panel[absent], kind="stable")]
         if not len(missing):
             return
         message = f"{len(missing)} of the model's {len(self.genes_)} genes are missing: {listing(missing)}."
-        if covered.any():
+        if any_call:
             tell(f"{message} They are estimated from the training samples.")
         else:
             note(
                 f"{message} A call needs {self.recipe.min_coverage:.0%} of {'its panel' if self.scale_ else 'them'}; "
                 f"these data's ids look like {listing(adata.var_names[:2])}."
+                + (" adata.raw.to_adata() has more genes." if adata.raw and adata.raw.n_vars > adata.n_vars else "")
             )
 
-    def _probabilities(self, reading: Reading) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each sample's probabilities, call and candidates."""
-        calibration = self.calibration_ or Calibration.none(len(self.classes_))
-        p = calibration.probabilities(reading.scores)
-        return p, calibration.calls(p), calibration.candidates(p)
-
-    def _more_columns(self, reading: Reading, p: np.ndarray, calls: np.ndarray) -> dict[str, Any]:
+    def _more_columns(self, reading: Reading) -> dict[str, Any]:
         return {}
+
+    def _rows(self, reading: Reading) -> tuple[pd.DataFrame, int]:
+        """A block of `predict`, and how many of its samples had too few genes for the check of foreign ones."""
+        classes, unlike, unjudged = np.array(self.classes_, dtype=object), np.zeros(len(reading.x), dtype=bool), 0
+        if self.novelty_:
+            excess = self.novelty_.excess(reading.levels, reading.scores)
+            unlike = np.fmax(excess, self.normal_tissue_.excess(reading.levels) if self.normal_tissue_ else np.nan) > 0
+            unjudged = (reading.covered & np.isnan(excess)).sum()
+        answers = {
+            "prediction": classes[reading.calls],
+            "candidates": ["|".join(classes[row]) if self.calibration_ else np.nan for row in reading.candidates],
+            **{f"p_{name}": column for name, column in zip(classes, reading.p.T, strict=True)},
+            **self._more_columns(reading),
+        }
+        table = pd.DataFrame(answers).astype({"candidates": object}).where(pd.Series(reading.covered), axis=0)
+        uncertain = (reading.candidates.sum(axis=1) > 1) & (self.calibration_ is not None)
+        reasons = {"low_coverage": ~reading.covered, "unlike_training": unlike, "uncertain": uncertain}
+        table.insert(0, "sample", reading.samples)
+        table.insert(2, "status", np.select(list(reasons.values()), list(reasons), "ok"))
+        return table, unjudged
 
     def predict(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> pd.DataFrame:
         """Call each sample on its own.
@@ -199,25 +229,14 @@ class Model(ABC):
         ``|``) and ``p_<class>``. The status is the first that applies of ``low_coverage`` (no call),
         ``unlike_training``, ``uncertain`` (several candidates) and ``ok``.
         """
-        reading = self._read(adata, unit, layer)
+        tables, unjudged = zip(*self._read(adata, unit, layer, self._rows), strict=True)
         if seen := self.provenance_.trained_on(adata).sum():
             note(f"Samples with the ids of training patients: {seen}. Their calls will look better than new ones.")
-        p, calls, sets = self._probabilities(reading)
-        classes = np.array(self.classes_, dtype=object)
-        uncertain = (sets.sum(axis=1) > 1) & (self.calibration_ is not None)
         if self.calibration_ is None:
             note("This model is from renalis 0.1: it is not calibrated and flags no sample. Train it anew for that.")
-        answers = {
-            "prediction": classes[calls],
-            "candidates": ["|".join(classes[row]) if self.calibration_ else np.nan for row in sets],
-            **{f"p_{name}": column for name, column in zip(classes, p.T, strict=True)},
-            **self._more_columns(reading, p, calls),
-        }
-        table = pd.DataFrame(answers).astype({"candidates": object}).where(pd.Series(reading.covered), axis=0)
-        reasons = {"low_coverage": ~reading.covered, "unlike_training": self._unlike(reading), "uncertain": uncertain}
-        table.insert(0, "sample", adata.obs_names)
-        table.insert(2, "status", np.select(list(reasons.values()), list(reasons), "ok"))
-        return table
+        if sum(unjudged):
+            note(f"Samples with too few genes to tell whether they are like the training samples: {sum(unjudged)}.")
+        return _stacked(tables)
 
     def _strongest(self, x: np.ndarray, codes: np.ndarray, measured: np.ndarray, n_genes: int) -> pd.DataFrame:
         means = pd.Series(self.means_, self.genes_.index)[self._panel]
@@ -233,11 +252,16 @@ class Model(ABC):
         A row per sample and gene: ``sample``, ``class``, ``gene``, ``symbol``, ``level`` (high or low beside the
         training mean) and ``contribution``. These are associations in the model, not causes.
         """
-        reading = self._read(adata, unit, layer)
-        calls, kept = self._probabilities(reading)[1], np.ix_(reading.covered, self._panel)
-        table = self._strongest(reading.x[kept], calls[reading.covered], reading.measured[kept], n_genes)
-        table.insert(0, "sample", adata.obs_names[reading.covered][table.pop("row")])
-        return table
+
+        def of_block(reading: Reading) -> pd.DataFrame:
+            x, measured = (
+                values[reading.covered].compress(self._panel, axis=1) for values in (reading.x, reading.measured)
+            )
+            table = self._strongest(x, reading.calls[reading.covered], measured, n_genes)
+            table.insert(0, "sample", reading.samples[reading.covered][table.pop("row")])
+            return table
+
+        return _stacked(self._read(adata, unit, layer, of_block))
 
     def class_genes(self, n_genes: int = 20) -> pd.DataFrame:
         """The genes behind each class: `explain` for the mean of its training samples."""

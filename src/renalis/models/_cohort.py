@@ -9,10 +9,10 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.folds import deal_folds
-from renalis._data.matrix import expression
 from renalis._data.profile import Profile
 from renalis._data.samples import Labelled, only_these, patient_strata, patients, reference_normals
 from renalis._data.scale import Scale
+from renalis._data.values import Values
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Cohort:
     def on_log_scale(self) -> tuple[Scale, AnnData]:
         """All samples and genes in the logarithm of their own unit, which the papers' recipes work on."""
         genes = self.adata.var_names.sort_values()
-        values = expression(self.adata, self.layer, samples=self.samples, genes=genes)
+        values = Values(self.adata, self.layer, self.samples, genes)
         scale, x = Scale.learn(values, self.unit, self.adata.var.loc[genes])
         return scale, AnnData(
             x, self.adata.obs.loc[self.samples].copy(), pd.DataFrame(index=genes), {"unit": scale.unit}

@@ -13,9 +13,9 @@ from renalis._core.forest import Forest
 from renalis._core.marker_ranks import MarkerRanks
 from renalis._core.novelty import ClassFit
 from renalis._data.genes import annotation
-from renalis._data.matrix import expression
 from renalis._data.samples import Labelled
 from renalis._data.tissues import ORIGIN_LABEL, is_normal_class, origin_rows
+from renalis._data.values import expression
 from renalis._util.errors import check_choice, check_count
 from renalis._util.messages import hushed, progress
 from renalis.models._base import Model
@@ -119,8 +119,8 @@ class OriginClassifier(Model):
         self.notes_ += logged.uns["degs"]["notes"]
         return Learned(forest, genes.astype({"specific_to": object}), x, held_out, scale)
 
-    def _more_columns(self, reading: Reading, p: np.ndarray, calls: np.ndarray) -> dict[str, Any]:
-        ranked = np.array(self.classes_)[np.argsort(-p, axis=1, kind="stable")[:, :_RANKED]]
+    def _more_columns(self, reading: Reading) -> dict[str, Any]:
+        ranked = np.array(self.classes_)[np.argsort(-reading.p, axis=1, kind="stable")[:, :_RANKED]]
         return {"ranking": ["|".join(names) for names in ranked]}
 
     def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

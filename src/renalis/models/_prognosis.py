@@ -19,7 +19,7 @@ from renalis._util.files import StrPath, check_writable
 from renalis._util.messages import tell
 from renalis.models._base import Model
 from renalis.models._cohort import Cohort
-from renalis.models._recipe import Learned, Recipe
+from renalis.models._recipe import Learned, Reading, Recipe
 
 _RECIPES = {
     "rowspace": Recipe(HybridNetwork, n_folds=4, rule="prevalence"),
@@ -159,8 +159,11 @@ class CostHDL(Model):
 
     def transform(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> np.ndarray:
         """The deep features, a row per sample; NaN for one with too few of the model's genes."""
-        reading = self._read(adata, unit, layer)
-        return np.where(reading.covered[:, None], self._network.features(reading.x), np.nan)
+
+        def of_block(reading: Reading) -> np.ndarray:
+            return np.where(reading.covered[:, None], self._network.features(reading.x), np.nan)
+
+        return np.vstack(self._read(adata, unit, layer, of_block))
 
     def gene_weights(self) -> pd.DataFrame:
         """The first layer's weights on the genes, scaled to [0, 1]: a row per gene and a column per unit."""

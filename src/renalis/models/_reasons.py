@@ -5,7 +5,7 @@ import pandas as pd
 
 from renalis._data.genes import symbols
 from renalis._util.errors import check_count
-from renalis.models._recipe import ROWS_AT_ONCE, Learner
+from renalis.models._recipe import Learner
 
 
 def strongest_genes(
@@ -14,16 +14,13 @@ def strongest_genes(
 ) -> pd.DataFrame:  # fmt: skip
     """For each ``row`` of `x`, the `measured` genes that speak most for its class. `means` are those of training."""
     check_count("n_genes", n_genes)
-    rows, columns, sizes = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0)]
-    for start in range(0, len(x), ROWS_AT_ONCE):
-        part = slice(start, start + ROWS_AT_ONCE)
-        contributions = learner.contributions(x[part], codes[part]) * measured[part]
-        top = np.argsort(-contributions, axis=1, kind="stable")[:, :n_genes]
-        row, rank = np.nonzero(np.take_along_axis(contributions, top, axis=1) > 0)
-        rows.append(start + row)
-        columns.append(top[row, rank])
-        sizes.append(contributions[row, top[row, rank]])
-    row, column = np.concatenate(rows), np.concatenate(columns)
+    contributions = learner.contributions(x, codes) * measured if len(x) else x
+    # Sorting every gene would take longer than the model does.
+    least = np.partition(contributions, -min(n_genes, x.shape[1]), axis=1)[:, [-min(n_genes, x.shape[1])]]
+    row, column = np.nonzero((contributions >= least) & (contributions > 0))
+    order = np.lexsort([-contributions[row, column], row])
+    order = order[np.arange(len(row)) - np.searchsorted(row, row) < n_genes]
+    row, column = row[order], column[order]
     genes = means.index[column]
     return pd.DataFrame(
         {
@@ -32,6 +29,6 @@ def strongest_genes(
             "gene": genes,
             "symbol": symbols(genes),
             "level": np.where(x[row, column] > means.to_numpy()[column], "high", "low"),
-            "contribution": np.concatenate(sizes),
+            "contribution": contributions[row, column],
         }
     )

@@ -10,9 +10,6 @@ from renalis._core.calibration import Rule
 from renalis._core.novelty import ClassFit, Prototypes
 from renalis._data.scale import Scale
 
-# Learners copy what they are given several times over.
-ROWS_AT_ONCE = 256
-
 
 class Learner(Protocol):
     """A trained method on plain arrays: a row per sample, a column per gene of the panel."""
@@ -51,10 +48,14 @@ class Recipe(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
-    """New samples on a model's genes, with gaps filled; which have enough of them; their profile; their scores."""
+    """A block of new samples on their way through a model."""
 
-    x: np.ndarray
+    samples: pd.Index
+    x: np.ndarray  # on the model's genes, with gaps filled
     measured: np.ndarray
-    covered: np.ndarray
-    levels: np.ndarray
+    covered: np.ndarray  # has enough of them for a call
+    levels: np.ndarray  # on the profile's genes, with gaps
     scores: np.ndarray
+    p: np.ndarray
+    calls: np.ndarray
+    candidates: np.ndarray

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
+import anndata
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -12,9 +13,10 @@ from renalis import tl
 from renalis._core.network import TABLE_4, Network, NetworkSpec
 from renalis._core.severity import Severity, two_sided
 from renalis._data.genes import annotation
-from renalis._data.matrix import column, expression
 from renalis._data.samples import Labelled, as_text
+from renalis._data.slots import column
 from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, early_or_late, staged_tumours
+from renalis._data.values import expression
 from renalis._r.session import BACKENDS, require, resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_share, listing
 from renalis._util.messages import hushed, progress, tell
@@ -176,22 +178,22 @@ class StageClassifier(Model):
         obs = pd.DataFrame({STAGE_LABEL: stages, "sample_type": "Primary Tumor"}, index=names)
         self.reference_ = AnnData(x, obs, genes[_marks_substages(genes)].copy())
 
-    def _called(self, reading: Reading, calls: np.ndarray, names: pd.Index | None = None) -> AnnData:
+    def _called(self, reading: Reading) -> AnnData:
         """The samples on the reference's genes, with the early-late call in `obs`."""
-        half = pd.Categorical.from_codes(np.where(reading.covered, calls, -1), list(HALVES))
-        obs = pd.DataFrame({"prediction": half}, pd.RangeIndex(len(calls)).astype(str) if names is None else names)
+        half = pd.Categorical.from_codes(np.where(reading.covered, reading.calls, -1), list(HALVES))
+        obs = pd.DataFrame({"prediction": half}, reading.samples)
         return AnnData(reading.x[:, _marks_substages(self.genes_)], obs, self.reference_.var[[]])
 
-    def _more_columns(self, reading: Reading, p: np.ndarray, calls: np.ndarray) -> dict[str, Any]:
+    def _more_columns(self, reading: Reading) -> dict[str, Any]:
         if isinstance(self.learner_, Severity):
-            shares = self.substages_.shares(self.learner_.all_scores(reading.x)[:, 1:])
+            calls, shares = reading.calls, self.substages_.shares(self.learner_.all_scores(reading.x)[:, 1:])
             higher = shares[np.arange(len(calls)), 2 * calls + 1]
             substage = pd.Series(np.array(STAGES, dtype=object)[2 * calls + (higher > 0.5)]).where(~np.isnan(higher))
         else:
-            called = self._called(reading, calls)
+            called = self._called(reading)
             tl.nearest_stage(called, self.reference_, "prediction", neighbour_share=self.neighbour_share)
             shares, substage = called.obsm["substage"].to_numpy(), called.obs["substage"].astype(object).to_numpy()
-        chances = np.repeat(p, 2, axis=1) * shares
+        chances = np.repeat(reading.p, 2, axis=1) * shares
         return {"substage": substage, **{f"p_{stage}": chances[:, at] for at, stage in enumerate(STAGES)}}
 
     def dendrograms(
@@ -202,8 +204,7 @@ class StageClassifier(Model):
         `options` go to `tl.bootstrap_cluster`: ``n_boot``, ``seed``, ``backend``.
         """
         with hushed():
-            reading = self._read(adata, unit, layer)
-        called = self._called(reading, self._probabilities(reading)[1], adata.obs_names)
+            called = anndata.concat(self._read(adata, unit, layer, self._called))
         options.setdefault("n_jobs", self.n_jobs)
         trees = {}
         for sample, half in progress(list(called.obs["prediction"].dropna().items()), "Dendrograms"):

@@ -8,8 +8,8 @@ from anndata import AnnData
 from renalis import pp, tl
 from renalis._core.network import Network, NetworkSpec
 from renalis._core.network_search import SEARCH_BATCH_SIZE, search_networks
-from renalis._data.matrix import expression
 from renalis._data.stages import MIN_PER_HALF
+from renalis._data.values import expression
 from renalis._util.messages import hushed, progress
 from renalis.models._cohort import Cohort
 

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.transforms import offset_copy
 
 from renalis._core.trees import members
-from renalis._data.matrix import stored_result
+from renalis._data.slots import stored_result
 from renalis.pl._style import BLUE, GREY, VERMILION, axes, colours, literal
 
 _MAX_LABELLED = 120

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from renalis._data.matrix import stored_result
+from renalis._data.slots import stored_result
 from renalis._data.survival import DAYS_PER_YEAR
 from renalis._util.errors import InputError, check_choice
 from renalis.pl._style import BLUE, GREY, axes, colours, dashes, gene_rows, legend, literal

@@ -6,7 +6,7 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from renalis._data.matrix import stored_result
+from renalis._data.slots import stored_result
 from renalis._util.errors import InputError, listing
 from renalis.pl._style import BLUE, GREY, PALE, VERMILION, axes, colours, gene_rows, literal
 

@@ -6,7 +6,7 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from renalis._data.matrix import stored_result
+from renalis._data.slots import stored_result
 from renalis._util.errors import check_choice
 from renalis.pl._style import BLUE, GREY, PALE, SKY, VERMILION, axes, gene_rows, legend, literal
 from renalis.tl._inputs import storable_name

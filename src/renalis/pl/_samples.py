@@ -4,7 +4,7 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from renalis._data.matrix import column, stored_result
+from renalis._data.slots import column, stored_result
 from renalis._util.errors import check_choice
 from renalis.pl._style import GREY, PALE, axes, colours, literal, markers
 

@@ -1,12 +1,17 @@
 """Filters and changes of unit."""
 
+from collections.abc import Callable
+from functools import reduce
+
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
-from renalis._data.conversion import gene_facts, length_power, rescaled, unlogged
-from renalis._data.matrix import expression, result_holder
+from renalis._data.conversion import gene_facts, length_power, lowest_log, per_million, rescaler, unlogged
 from renalis._data.scale import log_values
+from renalis._data.slots import result_holder
 from renalis._data.units import LOG, UNITS, settle_unit
+from renalis._data.values import Values, expression, gather
 from renalis._util.errors import InputError, check_choice, check_share, listing
 from renalis._util.messages import note, tell
 
@@ -35,13 +40,23 @@ def filter_low_expression(
     """
     check_share("max_zero_share", max_zero_share, zero=True, one=True)
     unit = settle_unit(adata, unit, layer)
-    x = expression(adata, layer)
-    x = np.exp2(x) - np.exp2(min(x.min(), 0)) if unit.startswith(LOG) else x  # the lowest logarithm is a zero
-    keep = np.ptp(x, axis=0) > 0
+    values = Values(adata, layer)
+    lowest = min(lowest_log(values, unit), 0)
+    # The margin absorbs rounding in a logarithm's round trip, and the lowest logarithm is a zero.
+    limits = np.array([1e-9, min_peak - 1e-6])
+    counted = unit.removeprefix(LOG) == "counts"
+    zero, peak = np.log2(limits.clip(0) + 2**lowest + 1e-300) if unit.startswith(LOG) and not counted else limits
+
+    def summary(x: np.ndarray) -> tuple[np.ndarray, ...]:
+        low, high = x.min(axis=0), x.max(axis=0)
+        if counted:
+            x = per_million(np.exp2(x, dtype=float) - 2**lowest if unit.startswith(LOG) else x.astype(float))
+        return low, high, x.max(axis=0) if counted else high, (x < zero).sum(axis=0, dtype=np.int32)
+
+    lows, highs, peaks, zeros = zip(*values.map(summary), strict=True)
+    keep = reduce(np.maximum, highs) > reduce(np.minimum, lows)
     if unit != "scaled":
-        x = rescaled(x, "cpm") if unit.removeprefix(LOG) == "counts" else x
-        # The margin absorbs rounding in a logarithm's round trip.
-        keep &= ((x < 1e-9).mean(axis=0) <= max_zero_share) & (x.max(axis=0) >= min_peak - 1e-6)
+        keep &= (sum(zeros) / adata.n_obs <= max_zero_share) & (reduce(np.maximum, peaks) >= peak)
     if not keep.any():
         raise InputError(f"No gene is expressed and varies; check that the values are in {unit!r}.")
     tell(f"{keep.sum()} of {adata.n_vars} genes pass the low-expression filter.")
@@ -66,7 +81,7 @@ def log2(
     A copy if `copy`. Writes ``X`` and ``uns["unit"]``, or ``layers[key_added]`` if that is given.
     """
     unit = settle_unit(adata, unit, layer)
-    return _store(adata, *log_values(expression(adata, layer), unit), key_added, copy)
+    return _store(adata, *log_values(Values(adata, layer), unit), key_added, copy)
 
 
 def convert_unit(
@@ -92,28 +107,42 @@ def convert_unit(
     source, target = unit.removeprefix(LOG), to.removeprefix(LOG)
     if source != target and ("scaled" in (source, target) or target == "counts"):
         raise InputError(f"Values in {unit!r} cannot be converted to {to!r}; choose another unit, such as 'cpm'.")
-    x = expression(adata, layer)
     if unit == to:
-        return _store(adata, x, to, key_added, copy)
-    x = unlogged(x, unit)
-    if source != target:
-        if adata.n_vars < _WHOLE_GENOME:
-            note(f"{to!r} is worked out over these {adata.n_vars} genes, and is not comparable with a whole genome's.")
-        facts = gene_facts(adata.var)
-        if target.startswith("fpkm") and not (facts["coding"] & (facts["autosomal"] | (target == "fpkm"))).any():
-            raise InputError(
-                f"{to!r} needs the protein-coding genes; give known ids, or var['gene_type'] and var['chromosome']."
-            )
-        factor = facts["length"].to_numpy() ** length_power(source, target)
-        unknown = np.isnan(factor) & (x > 0)
-        x = rescaled(x * np.nan_to_num(factor), target, facts)
-        if unknown.any():
-            lacking = adata.var_names[unknown.any(axis=0)]
-            if not x.any():
-                raise InputError(f"No length is known for genes such as {listing(lacking, 2)}; give var['length'].")
-            note(f"{len(lacking)} genes have no known length and become NaN: {listing(lacking)}.")
-            x[unknown] = np.nan
-    return _store(adata, np.log2(x + 1) if to != target else x, to, key_added, copy)
+        return _store(adata, expression(adata, layer), to, key_added, copy)
+    values = Values(adata, layer)
+    negative = lowest_log(values, unit) < 0
+    convert = _converter(adata.var, source, target) if source != target else None
+
+    def read(rows: slice) -> np.ndarray:
+        x = unlogged(values.read(rows), unit, negative)
+        x = convert(x) if convert else x
+        return np.log2(x + 1) if to != target else x
+
+    x = gather(read, values.shape)
+    if len(lacking := adata.var_names[np.isnan(x.sum(axis=0))]):
+        if not (x > 0).any():
+            raise InputError(f"No length is known for genes such as {listing(lacking, 2)}; give var['length'].")
+        note(f"{len(lacking)} genes have no known length and become NaN: {listing(lacking)}.")
+    return _store(adata, x, to, key_added, copy)
+
+
+def _converter(var: pd.DataFrame, source: str, target: str) -> Callable[[np.ndarray], np.ndarray]:
+    """From one linear unit to another, in place. An expressed gene without a length becomes NaN."""
+    if len(var) < _WHOLE_GENOME:
+        note(f"{target!r} is worked out over these {len(var)} genes, and is not comparable with a whole genome's.")
+    rescaled = rescaler(target, var)
+    if not (power := length_power(source, target)):
+        return rescaled
+    factors = gene_facts(var)["length"].to_numpy() ** power
+    unknown, factors = np.flatnonzero(np.isnan(factors)), np.nan_to_num(factors)
+
+    def convert(x: np.ndarray) -> np.ndarray:
+        gaps = np.where(x.take(unknown, axis=1) > 0, np.nan, 0)
+        x *= factors
+        rescaled(x)[:, unknown] = gaps
+        return x
+
+    return convert
 
 
 def _store(adata: AnnData, x: np.ndarray, unit: str, key_added: str | None, copy: bool) -> AnnData | None:

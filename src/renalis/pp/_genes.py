@@ -3,7 +3,7 @@
 from anndata import AnnData
 
 from renalis._data.genes import ambiguous, annotation
-from renalis._data.matrix import result_holder
+from renalis._data.slots import result_holder
 from renalis._util.messages import tell
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.folds import draw_share
-from renalis._data.matrix import check_samples, result_holder
 from renalis._data.samples import check_classes, labelled_rows, patient_strata, patients
+from renalis._data.slots import check_samples, result_holder
 from renalis._data.stages import HALVES, STAGE_LABEL, STAGES, halves, staged_tumours
 from renalis._data.survival import DAYS_PER_YEAR, follow_up, horizon_name
 from renalis._util.errors import InputError, check_count, check_share

@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis import pl
-from renalis._data.matrix import stored_result
+from renalis._data.slots import stored_result
 from renalis._util.files import StrPath, staged
 from renalis.io._write import write_table
 from renalis.report._page import svg, write_page

@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis import pl
-from renalis._data.matrix import check_samples
+from renalis._data.slots import check_samples
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath, check_writable, staged
 from renalis._util.messages import hushed, progress

@@ -3,10 +3,11 @@
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import result_holder, stored_values
 from renalis._data.samples import PRIMARY, sample_kinds
+from renalis._data.slots import result_holder
 from renalis._data.stages import STAGE_LABEL, STAGES, halves, read_stages
 from renalis._data.units import settle_unit
+from renalis._data.values import stored_values
 from renalis._util.errors import InputError
 from renalis._util.messages import note
 from renalis.tl._inputs import params, storable_name

@@ -33,14 +33,12 @@ def _ridge(train: AnnData, test: AnnData, labels: pd.Series, rule: Rule) -> pd.D
 
     codes, classes = pd.factorize(labels, sort=True)
     profile, x = Profile.learn(train, labels.index, train.uns["unit"], None)
-    mean, sd = x.mean(axis=0), x.std(axis=0).clip(1e-3)
-    x -= mean
-    x /= sd
+    new = profile.standardised(test, x)
     fit = RidgeCV(_PENALTIES_PER_GENE * x.shape[1], scoring="neg_mean_squared_error", store_cv_results=True)
     fit.fit(x, np.eye(len(classes))[codes])
     held_out = fit.cv_results_[..., np.abs(fit.alphas - fit.alpha_).argmin()].astype(float)
     calibration = Calibration.learn(held_out, codes, rule)
-    p = calibration.probabilities(fit.predict(np.nan_to_num((profile.apply(test, None, None) - mean) / sd)))
+    p = calibration.probabilities(fit.predict(new))
     return calls_table(classes, p, calibration.calls(p))
 
 

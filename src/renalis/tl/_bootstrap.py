@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from renalis._core import bootstrap, trees
 from renalis._core.multiscale import DEFAULT_SCALES, EDGE_COLUMNS
-from renalis._data.matrix import GeneMask, check_samples, result_holder, stored_result
+from renalis._data.slots import GeneMask, check_samples, result_holder, stored_result
 from renalis._r import pvclust
 from renalis._r.session import resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_share

@@ -18,11 +18,12 @@ from sklearn.svm import SVC
 from renalis._core.folds import deal_folds
 from renalis._core.metrics import HEADLINE, score
 from renalis._core.network import Network, NetworkSpec
-from renalis._data.matrix import GeneMask, expression, result_holder
 from renalis._data.samples import patients
 from renalis._data.scale import check_logged
+from renalis._data.slots import GeneMask, result_holder
 from renalis._data.stages import HALVES, STAGE_LABEL, early_or_late
 from renalis._data.units import check_same_unit
+from renalis._data.values import expression
 from renalis._util.errors import InputError, check_count, listing
 from renalis._util.messages import progress
 from renalis.tl._inputs import analysed_values, params

@@ -12,11 +12,12 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from renalis._core.relief_estimators import ReliefFkRF, ReliefFkRFw
-from renalis._data.matrix import expression, result_holder
 from renalis._data.samples import only_these
 from renalis._data.scale import log_values
+from renalis._data.slots import result_holder
 from renalis._data.tissues import ORIGIN_LABEL, origin_rows
 from renalis._data.units import settle_unit
+from renalis._data.values import Values, expression
 from renalis._util.messages import hushed, progress, tell
 from renalis.tl._inputs import params, storable_table
 from renalis.tl._origin_genes import origin_panel
@@ -55,7 +56,7 @@ def compare_origin(
     splits = patient_splits(adata, rows, label, folds=folds, repeats=repeats, seed=seed)
     tell(rows.describe())
     # Each sample is logged on its own, so doing it once for all folds leaks nothing.
-    x, log_unit = log_values(expression(adata, layer), settle_unit(adata, unit, layer))
+    x, log_unit = log_values(Values(adata, layer), settle_unit(adata, unit, layer))
     logged = AnnData(x, adata.obs.copy(), adata.var[[]], {"unit": log_unit})
     forest: dict[str, Any] = {"n_estimators": n_trees, "random_state": seed, "n_jobs": n_jobs}
     classifiers = {

@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, LinearSVC
 
-from renalis._data.matrix import result_holder
+from renalis._data.slots import result_holder
 from renalis._data.stages import STAGE_LABEL, class_rows
 from renalis._data.survival import VITAL_LABEL
 from renalis._data.units import settle_unit

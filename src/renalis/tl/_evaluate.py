@@ -9,8 +9,8 @@ from anndata import AnnData
 from joblib import Parallel, delayed
 
 from renalis._core.calibration import Rule
-from renalis._data.matrix import result_holder
 from renalis._data.samples import Labelled, as_text, check_classes, labelled_rows, patients, sample_kinds
+from renalis._data.slots import result_holder
 from renalis._data.stages import STAGE_LABEL, read_stages
 from renalis._data.survival import DAYS, VITAL_LABEL, follow_up, has_follow_up
 from renalis._data.units import stated_unit

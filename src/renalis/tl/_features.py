@@ -9,9 +9,9 @@ from anndata import AnnData
 from renalis._core.folds import deal_folds
 from renalis._core.lasso import cross_validate
 from renalis._core.low_rank import principal_axes, spaced_rows
-from renalis._data.matrix import result_holder
 from renalis._data.profile import Profile
 from renalis._data.samples import check_classes
+from renalis._data.slots import result_holder
 from renalis._data.stages import class_rows
 from renalis._data.units import settle_unit
 from renalis._util.errors import InputError, check_count
@@ -43,8 +43,7 @@ def shallow_features(
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """100 principal components, and the genes that a lasso selects: for the labelled rows, and for `test`."""
     profile, x = Profile.learn(train, labels.index, train.uns["unit"], None)
-    mean, sd = x.mean(axis=0), x.std(axis=0).clip(1e-3)
-    x, new = (x - mean) / sd, np.nan_to_num((profile.apply(test, None, None) - mean) / sd)
+    new = profile.standardised(test, x)
     axes, spread = principal_axes(spaced_rows(x, 2000), _COMPONENTS)
     axes = axes / np.sqrt(np.square(spread).mean())  # a mean variance of 1, as the kernel SVM and the network expect
 

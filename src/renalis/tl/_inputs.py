@@ -6,20 +6,24 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import GeneMask, check_unique, expression, masked_genes
-from renalis._data.units import stated_unit
-from renalis._util.messages import note
+from renalis._data.scale import log_values
+from renalis._data.slots import GeneMask, check_unique, masked_genes
+from renalis._data.units import LOG, settle_unit, stated_unit
+from renalis._data.values import Values
+from renalis._util.messages import tell
 
 
 def analysed_values(
     adata: AnnData, layer: str | None, mask_var: GeneMask, samples: pd.Index | None = None
 ) -> tuple[np.ndarray, pd.Index]:
-    """The values as they stand, and the genes that they belong to."""
-    if stated_unit(adata, layer) == "counts":
-        note("These values are raw counts and are used as they are; renalis.pp.log2 normalises them.")
+    """The values, which must not be changed, and their genes. Counts would compare depths, so they become log2 CPM."""
     check_unique(adata.var_names, "gene")
-    genes = masked_genes(adata, mask_var)
-    return expression(adata, layer, samples=samples, genes=None if mask_var is None else genes), genes
+    genes, unit = masked_genes(adata, mask_var), stated_unit(adata, layer)
+    if unit not in ("counts", LOG + "counts"):
+        return Values(adata, layer, samples, genes).whole(), genes
+    tell(f"Using these {unit} as log2 CPM.")
+    x, _ = log_values(Values(adata, layer, samples), settle_unit(adata, unit, layer))
+    return x if mask_var is None else x.take(adata.var_names.get_indexer(genes), axis=1), genes
 
 
 def per_gene(adata: AnnData, genes: pd.Index, values: np.ndarray, otherwise: Any = np.nan) -> np.ndarray:

@@ -11,8 +11,8 @@ from anndata import AnnData
 
 from renalis._core import lasso
 from renalis._core.folds import deal_folds, draw_share
-from renalis._data.matrix import GeneMask, column, result_holder
 from renalis._data.samples import check_classes, labelled_rows, patient_strata
+from renalis._data.slots import GeneMask, column, result_holder
 from renalis._r import glmnet
 from renalis._r.session import resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_share

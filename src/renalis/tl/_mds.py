@@ -3,10 +3,28 @@
 import numpy as np
 from anndata import AnnData
 from scipy.linalg import eigh
+from scipy.sparse.linalg import LinearOperator, eigsh
 
-from renalis._data.matrix import GeneMask, result_holder
+from renalis._data.slots import GeneMask, result_holder
 from renalis._util.errors import InputError
+from renalis._util.threads import map_blocks
 from renalis.tl._inputs import analysed_values, params
+
+# Past this many samples, a few passes over the values cost less than all their products.
+_MOST_FOR_PRODUCTS = 600
+
+
+def _centred(values: np.ndarray) -> np.ndarray:
+    return values - values.mean(axis=0)
+
+
+def _main_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two highest eigenvalues, rising, of the centred rows' products; and their vectors."""
+    n = len(x)
+    if n <= _MOST_FOR_PRODUCTS:
+        return eigh(_centred(_centred(x @ x.T).T), subset_by_index=(n - 2, n - 1))
+    products = LinearOperator((n, n), lambda vector: _centred(x @ (_centred(vector) @ x)), dtype=float)
+    return eigsh(products, 2, ncv=8, tol=1e-10, v0=np.random.default_rng(0).normal(size=n))
 
 
 def mds(
@@ -24,17 +42,18 @@ def mds(
     A copy if `copy`. Writes ``obsm[key_added]`` and ``uns[key_added]`` (``variance_ratio``, ``n_genes``, ``params``).
     """
     x, genes = analysed_values(adata, layer, mask_var)
-    x -= x.mean(axis=0)
-    if not x.any():
+    if all((row == x[0]).all() for row in x):
         raise InputError("MDS needs at least two samples that differ; give more.")
-    products = x @ x.T
-    values, vectors = eigh(products, subset_by_index=(len(x) - 2, len(x) - 1))
+    values, vectors = _main_axes(x)
+    total = sum(map_blocks(lambda rows: np.vdot(x[rows], x[rows]), x.shape)) - np.square(
+        np.ones(len(x)) @ x
+    ).sum() / len(x)
     values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
     adata = result_holder(adata, copy)
     adata.obsm[key_added] = vectors * signs * np.sqrt(values)
     adata.uns[key_added] = {
-        "variance_ratio": values / products.trace(),
+        "variance_ratio": values / total,
         "n_genes": len(genes),
         "params": params(layer=layer),
     }

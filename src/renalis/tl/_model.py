@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.matrix import check_present, expression
 from renalis._data.samples import labelled_rows
 from renalis._data.scale import Scale
 from renalis._data.units import settle_unit
+from renalis._data.values import Values, check_present
 
 
 class Model(Protocol):
@@ -45,13 +45,13 @@ class OnLogValues:
 
         labels = labelled_rows(adata, label).labels
         self.genes_ = adata.var_names
-        self.scale_, x = Scale.learn(expression(adata, samples=labels.index), settle_unit(adata, None), adata.var)
+        self.scale_, x = Scale.learn(Values(adata, samples=labels.index), settle_unit(adata, None), adata.var)
         self.fitted_ = clone(self.estimator).fit(x, labels.to_numpy(dtype=str))
         return self
 
     def predict(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> pd.DataFrame:
         """Calls and probabilities."""
-        x = self.scale_.apply(adata, self.genes_, unit, layer)
+        x = self.scale_.apply(adata, self.genes_, settle_unit(adata, unit, layer), layer)
         check_present(self.genes_, self.genes_[~np.isnan(x[0])], adata.var_names)
         chances = self.fitted_.predict_proba(x)
         table = calls_table(self.fitted_.classes_, chances, np.argmax(chances, axis=1))

@@ -8,10 +8,11 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.trees import build_tree, nearest_leaf
-from renalis._data.matrix import expression, masked_genes, result_holder
 from renalis._data.scale import check_logged
+from renalis._data.slots import masked_genes, result_holder
 from renalis._data.stages import HALVES, STAGE_LABEL, STAGES, halves, read_stages, staged_tumours
 from renalis._data.units import check_same_unit
+from renalis._data.values import expression
 from renalis._util.errors import InputError, check_choice, check_share
 from renalis.tl._inputs import params
 

@@ -10,8 +10,8 @@ from anndata import AnnData
 from renalis._core import network_search
 from renalis._core.folds import deal_folds
 from renalis._core.network import NetworkSpec, draw_specs
-from renalis._data.matrix import GeneMask, result_holder
 from renalis._data.scale import check_logged
+from renalis._data.slots import GeneMask, result_holder
 from renalis._data.stages import HALVES, STAGE_LABEL, early_or_late
 from renalis._util.errors import check_count
 from renalis._util.messages import tell

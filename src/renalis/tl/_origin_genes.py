@@ -8,12 +8,14 @@ from anndata import AnnData
 from scipy.stats import false_discovery_control, ttest_ind_from_stats
 
 from renalis._core.relief_estimators import ReliefF, ReliefFk
-from renalis._data.matrix import GeneMask, expression, masked_genes, result_holder
 from renalis._data.samples import check_classes, labelled_rows
 from renalis._data.scale import check_logged
+from renalis._data.slots import GeneMask, masked_genes, result_holder
 from renalis._data.tissues import ORIGIN_LABEL, normals_by_origin, origin_rows
+from renalis._data.values import Values
 from renalis._util.errors import check_count, check_share, listing
 from renalis._util.messages import note
+from renalis._util.threads import thread_map
 from renalis.tl._inputs import analysed_values, params, per_gene, storable_name
 
 _MIN_NORMALS, _MIN_GENES = 3, 5
@@ -21,8 +23,12 @@ _MIN_NORMALS, _MIN_GENES = 3, 5
 
 def _sums(adata: AnnData, layer: str | None, samples: pd.Index, genes: pd.Index | None) -> np.ndarray:
     """Per gene: the number of samples, their sum and their sum of squares."""
-    x = expression(adata, layer, samples=samples, genes=genes)
-    return np.array([np.full(x.shape[1], len(x)), x.sum(axis=0), np.einsum("ij,ij->j", x, x)])
+
+    def of_block(x: np.ndarray) -> np.ndarray:
+        x = x.astype(float, copy=False)
+        return np.array([np.full(x.shape[1], len(x)), x.sum(axis=0), np.einsum("ij,ij->j", x, x)])
+
+    return sum(Values(adata, layer, samples, genes).map(of_block))
 
 
 def _welch(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -81,7 +87,9 @@ def degs(
         name: everyone - sums if name in lacking else _sums(adata, layer, normals.index[normals == name], read)
         for name, sums in tumours.items()
     }
-    change, fdr = np.stack([_welch(tumours[name], references[name]) for name in cancers], axis=2)
+    change, fdr = np.stack(
+        thread_map(lambda name: _welch(tumours[name], references[name]), cancers, -1, "Tests"), axis=2
+    )
     found = (fdr < max_fdr) & (np.abs(change) > min_log2_change)
     specific = found & (found.sum(axis=1, keepdims=True) == 1)
 
@@ -89,8 +97,10 @@ def degs(
     for at, name in enumerate(cancers):
         wanted = int(top_share * specific[:, at].sum() + 0.5)
         # Specific genes by their change; should they be too few, the others by their FDR.
-        ranked = np.lexsort([-np.abs(change[:, at]), np.where(specific[:, at], -1, fdr[:, at])])
-        top[ranked[~top.any(axis=1)[ranked]][: max(wanted, _MIN_GENES)], at] = True
+        ranks, most = np.where(specific[:, at], -1, fdr[:, at]), min(top.sum() + max(wanted, _MIN_GENES), len(genes))
+        leading = np.flatnonzero(ranks <= np.partition(ranks, most - 1)[most - 1])
+        ranked = leading[np.lexsort([-np.abs(change[leading, at]), ranks[leading]])]
+        top[ranked[~top[ranked].any(axis=1)][: max(wanted, _MIN_GENES)], at] = True
         short += [name] * (wanted < _MIN_GENES)
     messages = {
         f"had fewer than {_MIN_NORMALS} normals, so their tumours are compared with the other cancers'": lacking,

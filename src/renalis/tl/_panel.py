@@ -7,10 +7,11 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.folds import deal_folds
-from renalis._data.matrix import GeneMask, column, expression, masked_genes, result_holder, stored_result
 from renalis._data.samples import patient_strata, patients
 from renalis._data.scale import check_logged
+from renalis._data.slots import GeneMask, column, masked_genes, result_holder, stored_result
 from renalis._data.stages import MIN_PER_HALF, STAGE_LABEL, early_or_late
+from renalis._data.values import expression
 from renalis._util.errors import check_count
 from renalis._util.messages import hushed, progress
 from renalis.tl._inputs import analysed_values, params, per_gene

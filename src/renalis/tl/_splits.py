@@ -7,9 +7,9 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.folds import deal_folds
-from renalis._data.matrix import stored_values
 from renalis._data.samples import Labelled, check_classes, patient_strata, patients
 from renalis._data.units import settle_unit, stated_unit
+from renalis._data.values import stored_values
 from renalis._util.errors import InputError, check_count
 
 

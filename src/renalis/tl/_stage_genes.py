@@ -7,10 +7,11 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.wilcoxon import rank_sum_test
-from renalis._data.matrix import GeneMask, expression, result_holder
 from renalis._data.samples import reference_normals
 from renalis._data.scale import check_logged
+from renalis._data.slots import GeneMask, result_holder
 from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, early_or_late, staged_tumours
+from renalis._data.values import expression
 from renalis._util.errors import check_share
 from renalis._util.messages import note, tell
 from renalis.tl._inputs import analysed_values, params, per_gene

@@ -7,8 +7,8 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.wilcoxon import rank_sum_test, signed_rank_intervals
-from renalis._data.matrix import GeneMask, result_holder
 from renalis._data.samples import check_classes, labelled_rows
+from renalis._data.slots import GeneMask, result_holder
 from renalis._util.errors import InputError, check_share, listing
 from renalis.tl._inputs import analysed_values, params, per_gene
 

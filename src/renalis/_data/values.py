@@ -1,0 +1,113 @@
+"""The one way from an AnnData to checked numbers."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from renalis._data.slots import check_samples, check_unique
+from renalis._util.errors import InputError, listing
+from renalis._util.threads import map_blocks
+
+R = TypeVar("R")
+
+# From some rows to a new array of their values.
+Reader = Callable[[slice], np.ndarray]
+
+
+def stored_values(adata: AnnData, layer: str | None) -> np.ndarray | sparse.spmatrix:
+    """`X` or a layer in memory, unchecked and as it is stored."""
+    if layer is not None and layer not in adata.layers:
+        raise InputError(f"There is no layer {layer!r}; the layers are {listing(adata.layers)}.")
+    x = adata.X if layer is None else adata.layers[layer]
+    if x is None:
+        raise InputError(f"The data have no X; name one of the layers ({listing(adata.layers)}) with layer=.")
+    x = x.to_memory() if hasattr(x, "to_memory") else x
+    return x.tocsr() if sparse.issparse(x) else np.asarray(x)
+
+
+def dense(x: Any) -> np.ndarray:
+    """A sparse or dense matrix as an array."""
+    return x.toarray() if sparse.issparse(x) else x
+
+
+def gather(read: Reader, shape: tuple[int, int], dtype: type = float) -> np.ndarray:
+    """All that `read` gives, as one array."""
+    x = np.empty(shape, dtype)
+    map_blocks(lambda rows: np.copyto(x[rows], read(rows), casting="unsafe"), shape, "Samples")
+    return x
+
+
+class Values:
+    """The finite values of the named samples and genes, or else of all, read a block of samples at a time."""
+
+    def __init__(
+        self, adata: AnnData, layer: str | None = None, samples: pd.Index | None = None, genes: pd.Index | None = None
+    ) -> None:
+        check_samples(adata)
+        self.stored = stored_values(adata, layer)
+        self.samples = adata.obs_names if samples is None else samples
+        self.genes = adata.var_names if genes is None else genes
+        self.shape = len(self.samples), len(self.genes)
+        self._rows = None if samples is None else adata.obs_names.get_indexer(samples)
+        self._columns = _gene_positions(adata.var_names, genes)
+
+    def look(self, rows: slice) -> np.ndarray:
+        """Some rows in their stored type. They may be the data themselves, and must not be changed."""
+        x = dense(self.stored[rows if self._rows is None else self._rows[rows]])
+        x = x if self._columns is None else x.take(self._columns, axis=1)
+        if x.dtype.kind not in "iub" and not np.isfinite(x := x if x.dtype.kind == "f" else x.astype(float)).all():
+            row, column = np.argwhere(~np.isfinite(x))[0]
+            raise InputError(
+                f"Values are missing (NaN) or infinite, the first in sample {self.samples[rows][row]!r} at gene "
+                f"{self.genes[column]!r}; fill them in, or drop those samples or genes."
+            )
+        return x
+
+    def read(self, rows: slice, dtype: type = float) -> np.ndarray:
+        """Some rows as a new array."""
+        return self.look(rows).astype(dtype, order="C")
+
+    def map(self, function: Callable[[np.ndarray], R]) -> list[R]:
+        """What `function` finds in each block, which it only looks at."""
+        return map_blocks(lambda rows: function(self.look(rows)), self.shape, "Samples")
+
+    def whole(self) -> np.ndarray:
+        """All rows in double precision, to look at."""
+        if self._rows is None and self._columns is None and type(self.stored) is np.ndarray:
+            self.map(len)
+            return np.ascontiguousarray(self.stored, float)
+        return gather(self.look, self.shape)
+
+
+def expression(
+    adata: AnnData, layer: str | None = None, *, samples: pd.Index | None = None, genes: pd.Index | None = None
+) -> np.ndarray:
+    """A new array of finite values, for the named samples and genes or else all."""
+    values = Values(adata, layer, samples, genes)
+    return gather(values.look, values.shape)
+
+
+def check_present(needed: pd.Index, found: pd.Index, available: pd.Index) -> None:
+    """Refuse data that lack a gene; a missing gene is never taken as zero."""
+    missing = needed[~needed.isin(found)]
+    if len(missing):
+        raise InputError(
+            f"{len(missing)} of the {len(needed)} genes needed are missing: {listing(missing)}. Give data that "
+            f"hold them; these data's ids look like {listing(available[:2])}."
+        )
+
+
+def _gene_positions(available: pd.Index, genes: pd.Index | None) -> np.ndarray | None:
+    if genes is None or genes is available:
+        check_unique(available, "gene")
+        return None
+    positions = available.get_indexer_for(genes)
+    if (positions < 0).any():
+        check_present(genes, available, available)
+    if len(positions) > len(genes):
+        check_unique(available[np.unique(positions)], "gene")
+    return positions
