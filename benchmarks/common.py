@@ -8,11 +8,13 @@ from pathlib import Path
 
 import anndata
 import numpy as np
+import pyarrow.csv
 
 COHORTS = Path(os.environ.get("RENALIS_COHORTS", Path(__file__).parents[2] / "shared/data/cohorts"))
 STAR = next((COHORTS.parent / "formats/gdc_star").glob("*augmented_star*"))
 PRIMARY, NORMAL = "Primary Tumor", "Solid Tissue Normal"
 FIVE = ("luad", "lusc", "lihc_chol", "paad", "skcm")
+SIZES = {"small": (100, 2000), "usual": (226, None), "tenfold": (2258, None)}
 
 
 def cohort(name):
@@ -23,6 +25,15 @@ def cohort(name):
 
 def pooled(*names):
     return anndata.concat([cohort(name) for name in names], uns_merge="first")
+
+
+def sized(size):
+    """Real samples of the five cohorts in one of `SIZES`, each part of the next. The small one has a panel of genes."""
+    adata, (n_samples, n_genes) = pooled(*FIVE), SIZES[size]
+    rng, well_expressed = np.random.default_rng(1), np.argsort(-adata.X[::9].mean(axis=0))[:15_000]
+    samples = np.sort(rng.permutation(adata.n_obs)[:n_samples])
+    genes = np.sort(rng.permutation(well_expressed)[:n_genes]) if n_genes else slice(None)
+    return adata[samples, genes].copy()
 
 
 def part(adata, *projects, kind=None):
@@ -74,8 +85,8 @@ def seconds(work, repeats=1):
     return float(np.median(times))
 
 
-def process(*command, **environment):
-    """Wall time, peak memory in GB and output of a fresh process, started by a small one.
+def process(*command, limit=None, **environment):
+    """Wall time, peak memory in GB and output of a fresh process, started by a small one; None past the `limit`.
 
     On Linux a child inherits its parent's peak, so this process cannot measure it directly.
     """
@@ -84,10 +95,18 @@ def process(*command, **environment):
         "check=True); "
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)"
     )
-    arguments = [sys.executable, "-c", watcher, *map(str, command)]
-    done = subprocess.run(arguments, env=os.environ | environment, check=True, stdout=subprocess.PIPE, text=True)
+    arguments = [*(["timeout", str(limit)] if limit else []), sys.executable, "-c", watcher, *map(str, command)]
+    done = subprocess.run(arguments, env=os.environ | environment, stdout=subprocess.PIPE, text=True)
+    if done.returncode == 124:
+        return None
+    done.check_returncode()
     *output, last = done.stdout.splitlines()
     return *map(float, last.split()), "\n".join(output)
+
+
+def patience(ours):
+    """How long a peer may run: enough to show whether it takes twice as long."""
+    return max(3, 2.2 * ours)
 
 
 def row(*cells):
@@ -109,6 +128,13 @@ def report(name, adata):
         )
     for part in (result["calibration"], result["status"], result["ok"], result["per_class"]["coverage"].to_dict()):
         print("   ", {key: round(value, 3) for key, value in part.items()})
+
+
+def write_tsv(frame, file):
+    """Quickly, to a binary file."""
+    file.write("\t".join(frame.columns).encode() + b"\n")
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame, preserve_index=False), file, options)
 
 
 def run(*benchmarks):

@@ -10,9 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
-from common import STAR, cohort, process, row, run
+from common import STAR, cohort, process, row, run, write_tsv
 
 import renalis as rn
 from renalis._data.genes import annotation
@@ -36,12 +34,6 @@ data.table::setDTthreads(0)
 time <- system.time(read(files, "Gene Expression Quantification", "STAR - Counts", basename(files), FALSE))
 cat("\\n", time[["elapsed"]])
 """
-
-
-def write_tsv(frame, file):
-    file.write("\t".join(frame.columns).encode() + b"\n")
-    options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
-    pyarrow.csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), file, options)
 
 
 def compare(name, theirs, *arguments):

@@ -1,4 +1,4 @@
-"""Pathological stage of a kidney tumour from its bulk RNA-seq."""
+"""Stage, prognosis and tissue of origin of a tumour from its bulk RNA-seq."""
 
 import lazy_loader
 

@@ -38,7 +38,7 @@ def test_a_stack_trains_each_network_as_autograd_and_torchs_adadelta_would(activ
             torch.tensor(rng.integers(2, size=(2, 8))),
         )
         noise = [torch.tensor(rng.random((width, 8)), dtype=torch.float32) for width in (6, 4, 3)]
-        stack.descend(stack.gradient(x, torch.eye(2)[truth].mT, noise, 2))
+        stack.descend(stack.gradient(x, torch.eye(2)[truth].mT, noise))
         for k, (spec, layers, optimiser) in enumerate(zip(specs, alone, optimisers, strict=True)):
             keeps = [1 - spec.input_dropout, 1 - spec.hidden_dropout, 1 - spec.hidden_dropout]
             masks = [(draw < keep) / keep for draw, keep in zip(noise, keeps, strict=True)]
@@ -49,7 +49,7 @@ def test_a_stack_trains_each_network_as_autograd_and_torchs_adadelta_would(activ
             optimiser.step()
 
     for k, layers in enumerate(alone):
-        for stacked, layer, initial in zip(stack.layers(2), layers, start, strict=True):
+        for stacked, layer, initial in zip(stack.leading.layers, layers, start, strict=True):
             assert np.abs(stacked[k].numpy() - initial[k]).max() > 1e-3
             np.testing.assert_allclose(stacked[k], layer.detach(), atol=1e-5)
         network = Network(activation, np.zeros(6), np.ones(6), [layer.detach().numpy() for layer in layers])

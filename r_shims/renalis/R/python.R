@@ -69,6 +69,7 @@ python_side <- function() {
       stop_renalis("The Python package does not load (", cause, "); restart R and run renalis::setup_renalis().")
     })
     for (script in c("wire.R", "experiment.R")) sys.source(file.path(module$BRIDGE_FOLDER, script), state)
+    if (interactive()) module$show_progress()
     state$module <- module
   }
   state

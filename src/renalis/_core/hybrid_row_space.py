@@ -11,7 +11,7 @@ from renalis._core.hybrid_runs import Trained, check_device, check_loss, class_w
 from renalis._core.low_rank import row_mixtures, spaced_rows
 from renalis._core.torch_runs import one_torch_thread
 from renalis._util.messages import progress
-from renalis._util.threads import worker_count
+from renalis._util.threads import thread_map, worker_count
 
 _ROWS_FOR_AXES = 2000
 # Counted in steps of Adam, as an epoch of a small cohort is only one.
@@ -66,9 +66,9 @@ class _Run:
         return self.trainer.scores(0 * self.x[:1])[0]
 
     def layers(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """Weights and biases, with the first layer as mixtures of the spanning rows."""
+        """Weights and biases, as the network stands."""
         weights, biases = stacked([self.trainer.layers()], self.trainer.spec)
-        return [weights[0] @ self.space.mixtures.T, *weights[1:]], [*biases[:-1], biases[-1] - self.leaning()]
+        return weights, [*biases[:-1], biases[-1] - self.leaning()]
 
 
 def _train(runs: list[_Run], codes: np.ndarray, spec: HybridSpec, pool: ThreadPoolExecutor) -> tuple:
@@ -96,16 +96,19 @@ def _train(runs: list[_Run], codes: np.ndarray, spec: HybridSpec, pool: ThreadPo
     return best, held_out, np.array(history), best_epoch + 1
 
 
-def _factored(first: np.ndarray, products: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+def _factored(firsts: list[np.ndarray], spaces: list[_RowSpace], spanning: np.ndarray, rank: int) -> tuple:
     """All networks' first layers on the `rank` axes that hold most of them: the weights, and the axes as mixtures.
 
     On the genes themselves they would take hundreds of megabytes.
     """
-    axes, _ = row_mixtures(products, len(products))
-    on_axes = first @ (products @ axes)
-    units = on_axes.reshape(-1, axes.shape[1])
-    kept = np.linalg.eigh(units.T @ units)[1][:, -rank:]
-    return on_axes @ kept, axes @ kept
+    # A triangle has a layer's main axes in fewer rows.
+    triangles = [np.linalg.qr(first, mode="r") for first in firsts]
+    mixtures = np.hstack([space.mixtures @ part.T for space, part in zip(spaces, triangles, strict=True)])
+    overlaps = [space.coordinates[spanning].T @ mixtures for space in spaces]
+    axes, _ = row_mixtures(np.vstack(list(map(np.matmul, triangles, overlaps))), rank)
+    return np.stack(
+        [first @ (overlap @ axes) for first, overlap in zip(firsts, overlaps, strict=True)]
+    ), mixtures @ axes
 
 
 def solve_in_row_space(
@@ -125,7 +128,9 @@ def solve_in_row_space(
     centred -= mean
     spanning, spanning_rows = spaced_rows(np.arange(len(x)), _ROWS_FOR_AXES), spaced_rows(centred, _ROWS_FOR_AXES)
     products = centred @ spanning_rows.T
-    spaces = [_RowSpace(products, spanning, folds != fold, rank) for fold in np.unique(folds)]
+    spaces = thread_map(
+        lambda fold: _RowSpace(products, spanning, folds != fold, rank), list(np.unique(folds)), n_jobs, "Axes"
+    )
     with (
         room_for(spec, spaces[0].coordinates.shape, len(spaces), device),
         one_torch_thread() as limit,
@@ -133,6 +138,7 @@ def solve_in_row_space(
     ):
         runs = [_Run(space, codes, x.shape[1], spec, [seed, at], device) for at, space in enumerate(spaces)]
         best, *outcome = _train(runs, codes, spec, pool)
-    weights, biases = ([np.concatenate(layer) for layer in zip(*kind, strict=True)] for kind in zip(*best, strict=True))
-    weights[0], axes = _factored(weights[0], products[spanning], rank)
+    (firsts, *later), biases = (zip(*kind, strict=True) for kind in zip(*best, strict=True))
+    first, axes = _factored([one[0] for one in firsts], spaces, spanning, rank)
+    weights, biases = [first, *map(np.concatenate, later)], list(map(np.concatenate, biases))
     return Trained(HybridNetwork(low, span, mean, weights, biases, spanning_rows.T @ axes), *outcome)

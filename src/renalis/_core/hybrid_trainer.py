@@ -1,7 +1,7 @@
 """Steps of Adam on COST-HDL's loss, in torch.
 
 The first layer and its transpose are nearly all of the work, so their gradient is taken by hand: in blocks of
-inputs that stay in the cache, and without the units that are silent for the whole batch. Autograd does the rest.
+inputs that stay in the cache. Decoding skips units that are silent for the whole batch. Autograd does the rest.
 """
 
 from collections.abc import Callable, Iterable
@@ -15,8 +15,10 @@ from torch.nn import functional
 from torch.optim.adam import adam
 
 from renalis._core.hybrid_network import HybridSpec
+from renalis._core.torch_products import layer, times
 
 _BLOCK = 1024
+_WORTH_SKIPPING = 0.8
 # A strong pull towards the prior would drown a reconstruction error that is a mean over genes.
 _KL_WEIGHT = 1e-3
 
@@ -27,6 +29,10 @@ def focal_loss(scores: Tensor, codes: Tensor, class_weights: Tensor, gamma: floa
     """Cross-entropy that counts rare classes more, and rows that are already right less."""
     log_p = functional.log_softmax(scores, dim=1).gather(1, codes[:, None])[:, 0]
     return -(class_weights[codes] * (1 - log_p.exp()).clamp(min=1e-12) ** gamma * log_p).mean()
+
+
+def _only(values: Tensor, axis: int, kept: Tensor | None) -> Tensor:
+    return values if kept is None else values.index_select(axis, kept)
 
 
 class _Adam:
@@ -104,15 +110,15 @@ class Trainer:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
     def _first(self, x: Tensor) -> Tensor:
-        parts = self.spread(lambda at: self.wide[at].values[0] @ x[:, self.blocks[at]].T, range(len(self.blocks)))
-        return reduce(torch.add, parts).T.contiguous()
+        parts = self.spread(lambda at: times(x[:, self.blocks[at]], self.wide[at].values[0].T), range(len(self.blocks)))
+        return reduce(Tensor.add_, parts)
 
     def _encode(self, first: Tensor) -> tuple[Tensor, Tensor]:
         """The deep features, and the layer before them."""
         signal = before = first + self.biases[0]
         for weight, bias in zip(self.weights[:-2], self.biases[1:-2], strict=True):
             before = signal.relu()
-            signal = functional.linear(before, weight, bias)
+            signal = layer(before, weight.T, bias)
         return signal, before
 
     def _head(self, features: Tensor, kept: Tensor | float = 1.0) -> Tensor:
@@ -122,24 +128,31 @@ class Trainer:
     def _decode(self, signal: Tensor) -> Tensor:
         """Back up to the last hidden layer."""
         for weight, bias in zip(self.weights[-3::-1], self.decoder_biases[::-1], strict=True):
-            signal = torch.addmm(bias, signal, weight).relu()
+            signal = layer(signal, weight, bias).relu()
         return signal
 
-    def _reconstruct(self, hidden: Tensor, live: Tensor, x: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+    def _live(self, signal: Tensor) -> Tensor | None:
+        """The units that are not silent for the whole batch; None if too few are silent to be worth leaving out."""
+        if len(self.blocks) == 1:
+            return None
+        live = signal.any(dim=0).nonzero()[:, 0]
+        return live if len(live) < _WORTH_SKIPPING * signal.shape[1] else None
+
+    def _reconstruct(self, hidden: Tensor, live: Tensor | None, x: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
         """From the `live` units: the mean squared error, and its slopes to them and to each block's output."""
 
         def block(at: int) -> tuple[Tensor, Tensor, Tensor]:
             weight, bias = self.wide[at].values
-            weight = weight.index_select(0, live)
-            output = torch.addmm(bias, hidden, weight)
+            weight = _only(weight, 0, live)
+            output = times(hidden, weight).add_(bias)
             output = output.tanh_() if self.bounded else output
             error = output - x[:, self.blocks[at]]
             slope = error * (2 * self.error_scale / len(x))
             slope = slope.mul_(1 - output.square_()) if self.bounded else slope
-            return error.square_().sum(), weight @ slope.T, slope
+            return error.square_().sum(), times(slope, weight.T), slope
 
         errors, to_hidden, slopes = zip(*self.spread(block, range(len(self.blocks))), strict=True)
-        return reduce(torch.add, errors) * self.error_scale / len(x), reduce(torch.add, to_hidden).T, list(slopes)
+        return reduce(torch.add, errors) * self.error_scale / len(x), reduce(Tensor.add_, to_hidden), list(slopes)
 
     def _dropout(self, shape: tuple[int, ...], share: float, rng: np.random.Generator) -> Tensor:
         return self._tensor((rng.random(shape, np.float32) >= share) / np.float32(1 - share))
@@ -162,21 +175,19 @@ class Trainer:
         mse, target = torch.full_like(focal, torch.nan), counted
         if spec.loss != "focal":
             hidden = self._decode(features)
-            decoding = hidden.detach().any(dim=0).nonzero()[:, 0]
-            hidden = hidden.index_select(1, decoding)
-            mse, to_hidden, slopes = self._reconstruct(hidden.detach(), decoding, x)
-            target = counted + (hidden * to_hidden).sum()  # has the gradient of the reconstruction error
+            decoding = self._live(hidden)
+            live = _only(hidden, 1, decoding)
+            mse, to_live, slopes = self._reconstruct(live.detach(), decoding, x)
+            target = counted + (live * to_live).sum()  # has the gradient of the reconstruction error
         to_first, *gradients = torch.autograd.grad(target, [first, *self.narrow.values], materialize_grads=True)
-        encoding = to_first.any(dim=0).nonzero()[:, 0]
-        to_first = to_first.index_select(1, encoding)
+        # The encoder's and the decoder's gradients add up, so they are one product.
+        units = (to_first if spec.loss == "focal" else torch.cat([to_first, hidden.detach()])).T.contiguous()
 
         def update(at: int) -> None:
-            to_weight, to_bias = map(torch.zeros_like, self.wide[at].values)
-            to_weight.index_copy_(0, encoding, to_first.T @ given[:, self.blocks[at]])
+            inputs, to_bias = given[:, self.blocks[at]], torch.zeros_like(self.wide[at].values[1])
             if spec.loss != "focal":
-                to_weight.index_add_(0, decoding, hidden.detach().T @ slopes[at])
-                to_bias = slopes[at].sum(dim=0)
-            self.wide[at].step([to_weight, to_bias])
+                inputs, to_bias = torch.cat([inputs, slopes[at]]), slopes[at].sum(dim=0)
+            self.wide[at].step([times(units, inputs.contiguous()), to_bias])
 
         list(self.spread(update, range(len(self.blocks))))
         self.narrow.step([gradient.contiguous() for gradient in gradients])
@@ -198,7 +209,7 @@ class Trainer:
     def error(self, x: Tensor) -> float:
         """The reconstruction error, as the network stands."""
         hidden = self._decode(self._encode(self._first(x))[0])
-        return float(self._reconstruct(hidden, torch.arange(hidden.shape[1], device=self.device), x)[0])
+        return float(self._reconstruct(hidden, None, x)[0])
 
     def layers(self) -> list[Tensor]:
         """The first layer's blocks, the other weights of encoder and head, and then their biases."""

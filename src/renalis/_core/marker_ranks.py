@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from renalis._core.moments import gene_sums
 from renalis._util.threads import thread_map
 
 _MARKERS_PER_CLASS = 400
@@ -19,17 +20,18 @@ def _ranks(x: np.ndarray) -> np.ndarray:
     """Each value's place in its row, from 0 to 1; ties share the middle of theirs."""
     # Rounded, so that values that tie in one unit also tie in another.
     x = np.round(x, 4)
-    places = [
-        np.searchsorted(ordered, row, "left") + np.searchsorted(ordered, row, "right")
-        for row, ordered in zip(x, np.sort(x, axis=1), strict=True)
-    ]
-    return np.reshape(places, x.shape) / (2 * x.shape[1])
+    places, n = np.empty(x.shape), x.shape[1]
+    for row, order, out in zip(x, np.argsort(x, axis=1), places, strict=True):
+        ordered = row[order]
+        edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+        out[order] = np.repeat((edges[1:] + edges[:-1]) / (2 * n), edges[1:] - edges[:-1])
+    return places
 
 
-def _markers(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """For every two classes, the genes that stand highest in one above the other."""
-    moments = [(rows.mean(axis=0), rows.var(axis=0)) for rows in (x[codes == code] for code in np.unique(codes))]
-    count = min(max(10, _MARKERS_PER_CLASS // max(len(moments) - 1, 4)), x.shape[1])
+def _markers(by_class: np.ndarray) -> np.ndarray:
+    """From each class's `gene_sums`: for every two, the genes that stand highest in one above the other."""
+    moments = [(total / n, squares / n - (total / n) ** 2) for n, total, squares in by_class if n[0]]
+    count = min(max(10, _MARKERS_PER_CLASS // max(len(moments) - 1, 4)), by_class.shape[2])
     chosen = [
         np.argpartition((low - high) / np.sqrt(high_variance + low_variance + _QUIET_LEVELS), count - 1)[:count]
         for (high, high_variance), (low, low_variance) in permutations(moments, 2)
@@ -42,7 +44,7 @@ def _diluted(x: np.ndarray, codes: np.ndarray, normal: np.ndarray, rng: np.rando
     hosts = np.flatnonzero(normal)
     chances = 1 / np.bincount(codes)[codes[hosts]]
     drawn = rng.choice(hosts, (~normal).sum(), p=chances / chances.sum())
-    share = rng.uniform(0, _MOST_NORMAL_TISSUE, (len(drawn), 1))
+    share = rng.uniform(0, _MOST_NORMAL_TISSUE, (len(drawn), 1)).astype(x.dtype)
     return np.log2((1 - share) * np.exp2(x[~normal]) + share * np.exp2(x[drawn]))
 
 
@@ -78,17 +80,24 @@ class MarkerRanks:
 
         Rows that are `normal` form classes of their own, and also dilute the tumours.
         """
+        names, classes = np.unique(folds), range(codes.max() + 1)
+        sums = np.array(
+            thread_map(
+                lambda fold: [gene_sums(x[(folds == fold) & (codes == code)]) for code in classes],
+                list(names),
+                n_jobs,
+                "Markers",
+            )
+        )
 
         def without(fold: int) -> tuple[Self, np.ndarray]:
-            kept = folds != fold
-            columns = _markers(x[kept], codes[kept])
-            return cls._fit(x[:, columns][kept], codes[kept], normal[kept], codes.max() + 1, seed), columns
+            kept, columns = folds != fold, _markers(sums[names != fold].sum(axis=0))
+            return cls._fit(x.take(columns, axis=1)[kept], codes[kept], normal[kept], codes.max() + 1, seed), columns
 
-        names = np.unique(folds)
         fits: list[tuple[Self, np.ndarray]] = thread_map(without, [-1, *names], n_jobs, "Origin folds")
         held_out = np.empty((len(x), codes.max() + 1))
         for fold, (model, columns) in zip(names, fits[1:], strict=True):
-            held_out[folds == fold] = model.scores(x[:, columns][folds == fold])
+            held_out[folds == fold] = model.scores(x[folds == fold].take(columns, axis=1))
         return *fits[0], held_out
 
     def scores(self, x: np.ndarray) -> np.ndarray:

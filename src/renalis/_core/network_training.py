@@ -6,6 +6,7 @@ about as far: by B if gradients were all noise, by B ** 2 if none were, and here
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -31,6 +32,18 @@ def _initial_layers(
     return layers
 
 
+class _Leading(NamedTuple):
+    """Views of the networks that still train. Taking them anew would be a third of a step's time."""
+
+    weights: torch.Tensor
+    mean_square_gradient: torch.Tensor
+    mean_square_step: torch.Tensor
+    layers: list[torch.Tensor]
+    keeps: list[torch.Tensor | None]  # of each layer's inputs; None if nothing is dropped
+    l1: torch.Tensor
+    l2: torch.Tensor
+
+
 class _Stack:
     """Networks of one shape, longest training first, each once per set of rows.
 
@@ -41,37 +54,34 @@ class _Stack:
     def __init__(self, specs: Sequence[NetworkSpec], layers: list[np.ndarray], batch_size: int) -> None:
         self.activation = specs[0].activation
         self.shapes = [layer.shape[1:] for layer in layers]
-        self.rho, self.epsilon = _RHO**batch_size, _EPSILON * batch_size**1.5
-        self.weights = torch.tensor(np.hstack([layer.reshape(len(specs), -1) for layer in layers]), dtype=torch.float32)
-        self.mean_square_gradient = torch.full_like(self.weights, self.epsilon)
-        self.mean_square_step = torch.full_like(self.weights, self.epsilon)
+        self.rho, self.epsilon = _RHO**batch_size, torch.tensor(_EPSILON * batch_size**1.5)
+        weights = torch.tensor(np.hstack([layer.reshape(len(specs), -1) for layer in layers]), dtype=torch.float32)
+        self.state = torch.stack([weights, self.epsilon.expand_as(weights), self.epsilon.expand_as(weights)])
         settings = [[1 - spec.input_dropout, 1 - spec.hidden_dropout, spec.l1, spec.l2] for spec in specs]
         self.settings = torch.tensor(settings, dtype=torch.float32).T[..., None]
+        self.keep_training(len(specs))
 
-    def layers(self, count: int) -> list[torch.Tensor]:
-        """Views of the first `count` networks' layers."""
-        pieces = self.weights[:count].split([rows * columns for rows, columns in self.shapes], dim=1)
-        return [piece.view(count, *shape) for piece, shape in zip(pieces, self.shapes, strict=True)]
+    def keep_training(self, count: int) -> None:
+        """From now on, train only the first `count` networks."""
+        weights, squares, steps = self.state[:, :count]
+        pieces = weights.split([rows * columns for rows, columns in self.shapes], dim=1)
+        layers = [piece.view(count, *shape) for piece, shape in zip(pieces, self.shapes, strict=True)]
+        of_inputs, of_hidden, l1, l2 = self.settings[:, :count]
+        keeps = [None if (keep == 1).all() else keep[:, None] for keep in [of_inputs, *[of_hidden] * (len(layers) - 1)]]
+        self.leading = _Leading(weights, squares, steps, layers, keeps, l1, l2)
 
-    def gradient(self, x: torch.Tensor, y: torch.Tensor, noise: list[torch.Tensor], count: int) -> torch.Tensor:
+    def gradient(self, x: torch.Tensor, y: torch.Tensor, noise: Sequence[torch.Tensor]) -> torch.Tensor:
         """Of the mean cross-entropy. `x` and `y` hold a batch per set of rows; `noise` decides the dropout."""
-        layers = self.layers(count)
-        sets, _, rows = x.shape
+        layers, rows = self.leading.layers, x.shape[2]
         inputs, slopes = [], []
-        signal = x
-        for depth, layer in enumerate(layers):
-            keep = self.settings[min(depth, 1), :count, None]
-            mask = (keep - noise[depth]).ceil_().div_(keep)
-            padded = torch.ones(count, layer.shape[2], rows)
-            if depth == 0:
-                by_set = (-1, sets, *x.shape[1:])
-                torch.mul(mask.view(by_set), x, out=padded[:, :-1].view(by_set))
-            else:
+        signal = x.repeat(len(layers[0]) // len(x), 1, 1) if len(layers[0]) > len(x) else x
+        for depth, (layer, keep) in enumerate(zip(layers, self.leading.keeps, strict=True)):
+            mask = None if keep is None else (keep - noise[depth]).ceil_().div_(keep)
+            if depth:
                 signal, slope = self._activate(signal)
-                torch.mul(signal, mask, out=padded[:, :-1])
-                slopes.append(slope.mul_(mask[:, None]))
-            inputs.append(padded)
-            signal = torch.bmm(layer, padded)
+                slopes.append(slope if mask is None else slope.mul_(mask[:, None]))
+            inputs.append(torch.constant_pad_nd(signal if mask is None else mask.mul_(signal), (0, 0, 0, 1), 1))
+            signal = torch.bmm(layer, inputs[-1])
 
         error = (signal.softmax(dim=1).view(-1, *y.shape) - y).flatten(0, 1).div_(rows)
         gradients = []
@@ -92,10 +102,7 @@ class _Stack:
 
     def descend(self, gradient: torch.Tensor) -> None:
         """One penalised ADADELTA step. The running means are stored with epsilon added."""
-        count = len(gradient)
-        weights, (l1, l2) = self.weights[:count], self.settings[2:, :count]
-        squares, steps = self.mean_square_gradient[:count], self.mean_square_step[:count]
-        floor = torch.tensor(self.epsilon)
+        (weights, squares, steps, _, _, l1, l2), floor = self.leading, self.epsilon
         gradient.addcmul_(weights.sign(), l1).addcmul_(weights, l2)
         squares.lerp_(floor, 1 - self.rho).addcmul_(gradient, gradient, value=1 - self.rho)
         step = gradient.mul_((squares / steps).rsqrt_())
@@ -124,15 +131,16 @@ def _train_shape(
     widths = [x.shape[1], *specs[0].hidden]
     steps = -(-max(map(len, row_sets)) // batch_size)
     for epoch in range(specs[0].epochs):
-        count = sum(spec.epochs > epoch for spec in members)
+        stack.keep_training(sum(spec.epochs > epoch for spec in members))
         order = np.stack([np.resize(rng.permutation(rows), (steps, batch_size)) for rows in row_sets], axis=1)
         batches = torch.from_numpy(scaled[np.arange(sets)[:, None], order]).mT.contiguous()
         answers = torch.from_numpy(targets[order]).mT.contiguous()
         noises = torch.from_numpy(rng.random((steps, sum(widths), batch_size), dtype=np.float32))
         for batch, answer, noise in zip(batches, answers, noises, strict=True):
-            stack.descend(stack.gradient(batch, answer, noise.split(widths), count))
+            stack.descend(stack.gradient(batch, answer, noise.split_with_sizes(widths)))
 
-    trained = [layer.double().numpy() for layer in stack.layers(len(members))]
+    stack.keep_training(len(members))
+    trained = [layer.double().numpy() for layer in stack.leading.layers]
     return [
         Network(spec.activation, means[at % sets], sds[at % sets], [layer[at] for layer in trained])
         for at, spec in enumerate(members)

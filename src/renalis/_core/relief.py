@@ -4,10 +4,12 @@ import numba
 import numpy as np
 
 from renalis._core.jit import helper, kernel
-from renalis._util.threads import thread_map
+from renalis._util.threads import thread_map, worker_count
 
 # Rows to a task. Their distances to the rows before them are computed once and serve both.
 _TILE = 128
+# Below this many differences, starting threads takes longer than they save.
+_LEAST_FOR_THREADS = 2 * 10**8
 
 
 @helper
@@ -92,6 +94,7 @@ def relief_weights(
 ) -> np.ndarray:
     """The paper's equation 2 or, if `uneven`, 8, over the `drawn` rows or else all. Classes count from 0."""
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    n_jobs = n_jobs if len(x) * x.size >= _LEAST_FOR_THREADS else min(1, worker_count(n_jobs))
     low = x.min(axis=0)
     span = x.max(axis=0) - low
     span[span == 0] = 1

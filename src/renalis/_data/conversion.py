@@ -1,14 +1,12 @@
 """The arithmetic between units. Every sample is converted on its own."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from renalis._data.genes import annotation
 from renalis._data.units import LOG, MANY_GENES
-from renalis._data.values import Reader, Values, dense
+from renalis._data.values import Change, Reader, Values, dense
 from renalis._util.errors import InputError
 from renalis._util.threads import map_blocks
 
@@ -114,7 +112,7 @@ def per_million(x: np.ndarray) -> np.ndarray:
     return divide_rows(x, x.sum(axis=1) / 1e6, out=x)
 
 
-def rescaler(unit: str, var: pd.DataFrame) -> Callable[[np.ndarray], np.ndarray]:
+def rescaler(unit: str, var: pd.DataFrame) -> Change:
     """What brings values that are proportional to `unit` within each sample, in place, to that unit's own scale."""
     if unit in ("cpm", "tpm"):
         return per_million

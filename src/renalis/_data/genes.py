@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,7 +70,9 @@ def _from_symbol(symbol: str, known: _Dictionary) -> Identity:
     return Identity(symbol=symbol if any(map(str.isalpha, symbol)) else "")
 
 
-def _identify(name: str, known: _Dictionary) -> Identity:
+@lru_cache(2**18)  # every fold of an evaluation asks again
+def _identify(written: str) -> Identity:
+    name, known = written.strip().upper(), _dictionary()
     if name in known.by_symbol:
         return Identity("", known.by_symbol[name], name)
     if ensembl := _ENSEMBL.search(name):
@@ -91,16 +93,14 @@ def _identify(name: str, known: _Dictionary) -> Identity:
 
 
 def _are_positions(ids: list[str]) -> bool:
-    return len(ids) > 1 and ids[0] in ("0", "1") and ids == [str(int(ids[0]) + step) for step in range(len(ids))]
+    numbered = len(ids) > 1 and ids[0].strip() in ("0", "1")
+    return numbered and all(name.strip() == str(number) for number, name in enumerate(ids, int(ids[0])))
 
 
 def identify(ids: Iterable[str]) -> list[Identity]:
     """The identity of each id. A run of row numbers is not taken for Entrez ids."""
-    names = [str(name).strip().upper() for name in ids]
-    if _are_positions(names):
-        return [Identity()] * len(names)
-    known = _dictionary()
-    return [_identify(name, known) for name in names]
+    names = list(map(str, ids.tolist() if isinstance(ids, pd.Index) else ids))
+    return [Identity()] * len(names) if _are_positions(names) else list(map(_identify, names))
 
 
 def recognised(ids: Iterable[str]) -> np.ndarray:
@@ -112,7 +112,7 @@ def recognised(ids: Iterable[str]) -> np.ndarray:
 def ambiguous(ids: Iterable[str]) -> list[str]:
     """The ids that are an alias of several genes and the symbol of none."""
     known = _dictionary()
-    return [name for name in ids if name.upper() not in known.by_symbol and known.by_alias.get(name.upper()) == ""]
+    return [name for name in ids if known.by_alias.get(name.upper()) == "" and name.upper() not in known.by_symbol]
 
 
 @cache

@@ -24,7 +24,7 @@ from renalis._data.conversion import (
 )
 from renalis._data.genes import match_genes
 from renalis._data.units import LINEAR_UNITS, LOG, stated_unit
-from renalis._data.values import Reader, Values, expression, gather
+from renalis._data.values import Change, Values, expression, gather
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import tell
 from renalis._util.threads import map_blocks
@@ -40,12 +40,12 @@ def check_logged(adata: AnnData, layer: str | None) -> None:
         raise InputError(f"This step needs normalised log values, not {unit!r}; run renalis.pp.log2 first.")
 
 
-def _normaliser(values: Values, unit: str) -> tuple[Reader, str]:
+def _normaliser(values: Values, unit: str) -> tuple[Change, str]:
     """Counts as CPM, and any other unit as it is."""
     if unit.removeprefix(LOG) != "counts":
-        return values.read, unit
+        return lambda x: x, unit
     negative = lowest_log(values, unit) < 0
-    return lambda rows: per_million(unlogged(values.read(rows), unit, negative)), "cpm"
+    return lambda x: per_million(unlogged(x, unit, negative)), "cpm"
 
 
 def _logged(x: np.ndarray, unit: str) -> np.ndarray:
@@ -59,8 +59,8 @@ def _log_unit(unit: str) -> str:
 
 def log_values(values: Values, unit: str) -> tuple[np.ndarray, str]:
     """Values on a normalised log scale, and its unit."""
-    read, unit = _normaliser(values, unit)
-    return gather(lambda rows: _logged(read(rows), unit), values.shape), _log_unit(unit)
+    normalised, unit = _normaliser(values, unit)
+    return gather(values.look, values.shape, lambda x: _logged(normalised(x), unit)), _log_unit(unit)
 
 
 def _sizes(x: np.ndarray, statistic: str, weight: np.ndarray) -> np.ndarray:
@@ -129,8 +129,8 @@ class Scale:
     @classmethod
     def learn(cls, values: Values, unit: str, var: pd.DataFrame) -> tuple[Self, np.ndarray]:
         """The scale of training values, and those values on it."""
-        read, unit = _normaliser(values, unit)
-        x = gather(read, values.shape)
+        normalised, unit = _normaliser(values, unit)
+        x = gather(values.look, values.shape, normalised)
         if unit == "scaled":
             return cls(unit, 0, None), x
         floor = float(x.min()) if unit.startswith(LOG) else 0.0

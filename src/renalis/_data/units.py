@@ -60,6 +60,12 @@ def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> s
     return str(unit)
 
 
+def in_memory(adata: AnnData, unit: str | None, layer: str | None) -> AnnData:
+    """Only what a model reads, with the values as `X` and not copied."""
+    uns = {"unit": settle_unit(adata, unit, layer)} if unit or stated_unit(adata, layer) else {}
+    return AnnData(stored_values(adata, layer), adata.obs.copy(), adata.var.copy(), uns)
+
+
 def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:
     """The rows that a few quick passes cannot clear."""
 

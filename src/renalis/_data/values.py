@@ -14,8 +14,10 @@ from renalis._util.threads import map_blocks
 
 R = TypeVar("R")
 
-# From some rows to a new array of their values.
+# From some rows to their values.
 Reader = Callable[[slice], np.ndarray]
+# From a block of samples to their new values, in its place if possible.
+Change = Callable[[np.ndarray], np.ndarray]
 
 
 def stored_values(adata: AnnData, layer: str | None) -> np.ndarray | sparse.spmatrix:
@@ -34,10 +36,17 @@ def dense(x: Any) -> np.ndarray:
     return x.toarray() if sparse.issparse(x) else x
 
 
-def gather(read: Reader, shape: tuple[int, int], dtype: type = float) -> np.ndarray:
-    """All that `read` gives, as one array."""
-    x = np.empty(shape, dtype)
-    map_blocks(lambda rows: np.copyto(x[rows], read(rows), casting="unsafe"), shape, "Samples")
+def gather(read: Reader, shape: tuple[int, int], change: Change | None = None) -> np.ndarray:
+    """All that `read` gives, as one new array in double precision, after any `change` to each block."""
+    x = np.empty(shape)
+
+    def fill(rows: slice) -> None:
+        block = x[rows]
+        block[:] = read(rows)
+        if change and (changed := change(block)) is not block:
+            block[:] = changed
+
+    map_blocks(fill, shape, "Samples")
     return x
 
 
@@ -67,9 +76,9 @@ class Values:
             )
         return x
 
-    def read(self, rows: slice, dtype: type = float) -> np.ndarray:
-        """Some rows as a new array."""
-        return self.look(rows).astype(dtype, order="C")
+    def read(self, rows: slice) -> np.ndarray:
+        """Some rows as a new array in double precision."""
+        return self.look(rows).astype(float, order="C")
 
     def map(self, function: Callable[[np.ndarray], R]) -> list[R]:
         """What `function` finds in each block, which it only looks at."""

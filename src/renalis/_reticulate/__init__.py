@@ -1,6 +1,7 @@
 """The Python end of the R package: one call, which takes and gives plain data."""
 
 import logging
+import os
 import warnings
 from logging.handlers import BufferingHandler
 from typing import Any
@@ -14,6 +15,11 @@ from renalis._reticulate import _jobs
 from renalis._util.errors import RenalisError
 
 BRIDGE_FOLDER = str(BRIDGE)
+
+
+def show_progress() -> None:
+    """A console such as RStudio's is no terminal, yet has a reader. The variable also reaches torch's worker."""
+    os.environ.setdefault("RENALIS_PROGRESS", "1")
 
 
 def _setting(value: Any) -> Any:

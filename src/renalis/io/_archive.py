@@ -15,6 +15,7 @@ import platformdirs
 
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath
+from renalis._util.messages import progress
 from renalis.io._limits import check_unpacked
 from renalis.io._table import readable
 
@@ -55,7 +56,7 @@ def unpacked(path: Path) -> Iterator[Path]:
         folder = Path(scratch, path.name)
         folder.mkdir()
         with readable(path, "an archive"):
-            for name, content in _members(path):
+            for name, content in progress(_members(path), "Unpacking"):
                 if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
                     raise InputError(
                         f"{path} holds {name!r}, which would land outside its folder; pack it again without."

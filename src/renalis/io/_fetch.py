@@ -49,7 +49,7 @@ def _list_project(project: str, release: str, client: Client) -> Listing:
 
 def _cached_listing(project: str, cache: Cache) -> Listing:
     listing = cache.listing(project)
-    if listing is None or not all(map(cache.has, listing.files)):
+    if listing is None or cache.lacking(listing.files):
         raise DownloadError(
             f"The GDC is not in reach and {cache.folder} has no whole copy of {project}; fetch it online."
         )
@@ -57,7 +57,7 @@ def _cached_listing(project: str, cache: Cache) -> Listing:
 
 
 def _download(files: list[Record], cache: Cache, client: Client, connections: int) -> None:
-    absent = [file for file in files if not cache.has(file)]
+    absent = cache.lacking(files)
     tell(f"Downloading {len(absent)} of {len(files)} files, {sum(file['file_size'] for file in absent) / 1e6:.0f} MB.")
     with ThreadPoolExecutor(connections) as pool:
         try:

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from renalis._util.errors import DownloadError, InputError
 from renalis._util.files import staged
+from renalis._util.threads import thread_map
 from renalis.io._gdc_client import Client, is_whole
 from renalis.io._gdc_records import Record
 
@@ -45,6 +46,11 @@ class Cache:
     def has(self, file: Record) -> bool:
         """Checked anew each time, so that a damaged copy is replaced and never read."""
         return is_whole(self.path(file), file)
+
+    def lacking(self, files: list[Record]) -> list[Record]:
+        """Those of `files` that are not here, whole."""
+        held = thread_map(self.has, files, -1, "Checking the cache")
+        return [file for file, here in zip(files, held, strict=True) if not here]
 
     def obtain(self, file: Record, client: Client) -> None:
         """Download `file`, unless another process does so first."""

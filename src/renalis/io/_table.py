@@ -2,7 +2,7 @@
 
 import zipfile
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain
@@ -15,6 +15,7 @@ import pandas as pd
 from xopen import xopen
 
 from renalis._util.errors import InputError
+from renalis._util.messages import progress
 from renalis._util.threads import worker_count
 from renalis.io._layout import Layout, Row, find_layout, find_separator, split_lines
 from renalis.io._limits import MAX_LINE_BYTES, check_shape, check_unpacked
@@ -101,9 +102,13 @@ def _read_text(path: Path, as_text: Collection[str] | None, head_only: bool, lea
         expected_rows = 0 if head_only else path.stat().st_size // max(len(layout.header), median_low(map(len, lines)))
         check_shape(path, expected_rows // 3, len(layout.header))
         skipped = [at for at, name in enumerate(layout.header) if lean and at and name in ("gene_name", "gene_type")]
-        size = path.stat().st_size * (3 if path.suffix.lower() in _PACKED else 1)
+        packed = path.suffix.lower() in _PACKED
+        size = path.stat().st_size * (3 if packed else 1)
         parser = RowParser(path, layout, separator, skipped, compiled=lean or size >= _COMPILED_FROM_BYTES)
-        rest = () if head_only else _in_parallel(parser, filter(None, blocks), 1 if lean else min(4, worker_count(-1)))
+        rest: Iterable[Part] = (
+            () if head_only else _in_parallel(parser, filter(None, blocks), 1 if lean else min(4, worker_count(-1)))
+        )
+        rest = progress(rest, None if lean else f"Reading {path.name}", None if packed else size // _BLOCK_BYTES + 1)
         return parser.assemble(chain([parser.rows(rows[layout.start :])], rest), 2 * expected_rows)
 
 

@@ -43,7 +43,7 @@ def prepare(listing: Listing, cache: Cache, url: str, assays: list[str]) -> tupl
             raise RError("A file's name would lead TCGAbiolinks outside the cache; use backend='python'.")
 
         def download(files: list[dict[str, Any]]) -> None:
-            if wanted := [file for file in files if not cache.has(file)]:
+            if wanted := cache.lacking(files):
                 try:
                     run("download", query=found["query"], file_ids=[file["file_id"] for file in wanted])
                 finally:
@@ -52,10 +52,10 @@ def prepare(listing: Listing, cache: Cache, url: str, assays: list[str]) -> tupl
                             path.replace(cache.path(file))
                         path.unlink(missing_ok=True)
             # It only mentions a wrong md5 or a cut archive, and carries on.
-            if lacking := [file["file_id"] for file in wanted if not cache.has(file)]:
-                raise PassingFaultError(f"file {lacking[0]} came truncated or with a wrong md5")
+            if lacking := cache.lacking(wanted):
+                raise PassingFaultError(f"file {lacking[0]['file_id']} came truncated or with a wrong md5")
 
-        absent = [file for file in listing.files if not cache.has(file)]
+        absent = cache.lacking(listing.files)
         batches = [absent[at : at + _FILES_PER_REQUEST] for at in range(0, len(absent), _FILES_PER_REQUEST)]
         for batch in progress(batches, "TCGAbiolinks"):
             persist(partial(download, batch), f"the files of {listing.project}")

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from renalis._core.moments import gene_sums
 from renalis._core.novelty import ClassFit, NormalTissue, Prototypes
 from renalis._data.genes import annotation
 from renalis._data.samples import NORMAL, sample_kinds
 from renalis._data.tissues import NEPHRON
+from renalis._util.threads import map_blocks
 from renalis.models._cohort import Cohort
 
 _MIN_CODING = 1000
@@ -23,13 +25,15 @@ def portable(facts: pd.DataFrame) -> np.ndarray:
     return coding if coding.sum() >= _MIN_CODING else np.ones(len(coding), dtype=bool)
 
 
-def _normal_markers(cohort: Cohort, facts: pd.DataFrame) -> tuple[list[np.ndarray], list[float], float]:
-    """Sets of genes that are high in normal tissue, their head starts, and the lowest limit that they may have."""
+def _normal_markers(
+    cohort: Cohort, facts: pd.DataFrame, usual: np.ndarray
+) -> tuple[list[np.ndarray], list[float], float]:
+    """Sets of genes that normal tissue has above the tumours' `usual` top, their head starts, and the lowest limit."""
     normals = cohort.samples[sample_kinds(cohort.adata)[cohort.samples] == NORMAL]
     if normals.isin(cohort.rows.labels.index).any():
         return [], [], np.inf
     if len(normals) >= _MIN_NORMALS:
-        excess = np.median(cohort.levels_of(normals), axis=0) - (cohort.x.mean(axis=0) + cohort.x.std(axis=0))
+        excess = np.median(cohort.levels_of(normals), axis=0) - usual
         highest = np.argsort(-excess * portable(facts), kind="stable")[:_NORMAL_MARKERS]
         if len(highest := highest[excess[highest] > 1]) >= _MIN_MARKERS:
             return [np.sort(highest)], [0], -np.inf
@@ -43,9 +47,11 @@ def learn_checks(
     """The two checks, and a mask of the profile's genes that they read: theirs, the anchors, and `also` these."""
     genes = cohort.profile.genes.index
     facts = annotation(genes)
-    variance = cohort.x.var(axis=0) * portable(facts)
+    n, total, squares = sum(map_blocks(lambda rows: gene_sums(cohort.x[rows]), cohort.x.shape))
+    variance = (squares / n - (total / n) ** 2).round(10).clip(0)
+    markers, head_starts, lowest_limit = _normal_markers(cohort, facts, total / n + np.sqrt(variance))
+    variance *= portable(facts)
     compared = np.sort(np.argsort(-variance, kind="stable")[: min(kind.n_genes, np.count_nonzero(variance))])
-    markers, head_starts, lowest_limit = _normal_markers(cohort, facts)
     kept = genes.isin(also) | cohort.profile.anchors
     kept[np.concatenate([compared, *markers])] = True
 

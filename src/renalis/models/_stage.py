@@ -15,7 +15,7 @@ from renalis._core.severity import Severity, two_sided
 from renalis._data.genes import annotation
 from renalis._data.samples import Labelled, as_text
 from renalis._data.slots import column
-from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, early_or_late, staged_tumours
+from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, early_or_late, halves, staged_tumours
 from renalis._data.values import expression
 from renalis._r.session import BACKENDS, require, resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_share, listing
@@ -37,7 +37,7 @@ _RECIPES = {
     "ordinal": Recipe(Severity, n_folds=10, rule="balanced"),
     "paper": Recipe(Network, n_folds=3, rule="own", min_coverage=1.0),
 }
-_DENDROGRAM_GENES = 25
+_DENDROGRAM_GENES, _MOST_NEIGHBOURS = 25, 50
 _PLACE = {"I": 0, "II": 1, "III": 2, "IV": 3, "early": 0.5, "late": 2.5}
 
 
@@ -62,7 +62,7 @@ class StageClassifier(Model):
     n_subsamples, n_fits, min_frequency, min_subsamples, drop_zeros
         As in `tl.stage_panel`.
     neighbour_share
-        As in `tl.nearest_stage`.
+        As in `tl.nearest_stage`. The ordinal method's dendrograms hold at most 50 neighbours.
     store_sample_ids
         Keep the ids of training samples, to name them in dendrograms. Otherwise they are numbered.
 
@@ -207,9 +207,13 @@ class StageClassifier(Model):
             called = anndata.concat(self._read(adata, unit, layer, self._called))
         options.setdefault("n_jobs", self.n_jobs)
         trees = {}
+        shares = dict.fromkeys(HALVES, self.neighbour_share)
+        if self.method == "ordinal":  # its trees decide nothing, and a large one can be neither read nor waited for
+            sizes = halves(self.reference_.obs[STAGE_LABEL]).value_counts()
+            shares = ((_MOST_NEIGHBOURS + 0.5) / sizes).clip(upper=self.neighbour_share).to_dict()
         for sample, half in progress(list(called.obs["prediction"].dropna().items()), "Dendrograms"):
             trees[sample] = tl.stage_neighbours(
-                called, self.reference_, sample, half=half, neighbour_share=self.neighbour_share
+                called, self.reference_, sample, half=half, neighbour_share=shares[half]
             )
             with hushed():
                 tl.bootstrap_cluster(trees[sample], **options)

@@ -1,6 +1,5 @@
 """Filters and changes of unit."""
 
-from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
@@ -11,7 +10,7 @@ from renalis._data.conversion import gene_facts, length_power, lowest_log, per_m
 from renalis._data.scale import log_values
 from renalis._data.slots import result_holder
 from renalis._data.units import LOG, UNITS, settle_unit
-from renalis._data.values import Values, expression, gather
+from renalis._data.values import Change, Values, expression, gather
 from renalis._util.errors import InputError, check_choice, check_share, listing
 from renalis._util.messages import note, tell
 
@@ -113,20 +112,23 @@ def convert_unit(
     negative = lowest_log(values, unit) < 0
     convert = _converter(adata.var, source, target) if source != target else None
 
-    def read(rows: slice) -> np.ndarray:
-        x = unlogged(values.read(rows), unit, negative)
+    gaps = []
+
+    def change(x: np.ndarray) -> np.ndarray:
+        x = unlogged(x, unit, negative)
         x = convert(x) if convert else x
+        gaps.append(np.isnan(x.sum(axis=0)))
         return np.log2(x + 1) if to != target else x
 
-    x = gather(read, values.shape)
-    if len(lacking := adata.var_names[np.isnan(x.sum(axis=0))]):
-        if not (x > 0).any():
+    x = gather(values.look, values.shape, change)
+    if len(lacking := adata.var_names[np.any(gaps, axis=0)]):
+        if not any((row > 0).any() for row in x):
             raise InputError(f"No length is known for genes such as {listing(lacking, 2)}; give var['length'].")
         note(f"{len(lacking)} genes have no known length and become NaN: {listing(lacking)}.")
     return _store(adata, x, to, key_added, copy)
 
 
-def _converter(var: pd.DataFrame, source: str, target: str) -> Callable[[np.ndarray], np.ndarray]:
+def _converter(var: pd.DataFrame, source: str, target: str) -> Change:
     """From one linear unit to another, in place. An expressed gene without a length becomes NaN."""
     if len(var) < _WHOLE_GENOME:
         note(f"{target!r} is worked out over these {len(var)} genes, and is not comparable with a whole genome's.")

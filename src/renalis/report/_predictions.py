@@ -11,7 +11,8 @@ from anndata import AnnData
 
 from renalis import pl
 from renalis._data.slots import check_samples
-from renalis._util.errors import InputError
+from renalis._data.units import in_memory
+from renalis._util.errors import InputError, check_count
 from renalis._util.files import StrPath, check_writable, staged
 from renalis._util.messages import hushed, progress
 from renalis.models._base import Model
@@ -98,17 +99,34 @@ def predictions(
 
 
 def cohort(
-    adata: AnnData, model: Model, path: StrPath, *, unit: str | None = None, layer: str | None = None, **options: Any
+    adata: AnnData,
+    model: Model,
+    path: StrPath,
+    *,
+    n_dendrograms: int = 200,
+    unit: str | None = None,
+    layer: str | None = None,
+    **options: Any,
 ) -> None:
     """Call these samples and write the report, with the genes behind each call and a stager's dendrograms.
 
-    `options` go to ``model.dendrograms``.
+    Only the first `n_dendrograms` samples get one, as a browser cannot hold thousands. `options` go to
+    ``model.dendrograms``.
     """
+    check_count("n_dendrograms", n_dendrograms)
     check_writable(path)
     with hushed():
         table, genes = model.predict(adata, unit=unit, layer=layer), model.explain(adata, unit=unit, layer=layer)
-    trees = model.dendrograms(adata, unit=unit, layer=layer, **options) if isinstance(model, StageClassifier) else None
-    predictions(table, model, path, trees=trees, genes=genes)
+    trees, summary = None, []
+    if isinstance(model, StageClassifier):
+        if adata.n_obs > n_dendrograms:
+            adata = in_memory(adata, unit, layer)[:n_dendrograms]
+            layer, summary = (
+                None,
+                [f"The first {n_dendrograms} samples have a dendrogram. For another's, report that sample alone."],
+            )
+        trees = model.dendrograms(adata, unit=unit, layer=layer, **options)
+    predictions(table, model, path, trees=trees, genes=genes, summary=summary)
 
 
 def patient(adata: AnnData, model: Model, path: StrPath, *, sample: str | None = None, **options: Any) -> None:

@@ -19,14 +19,14 @@ from sklearn.svm import SVC, LinearSVC
 from renalis._data.slots import result_holder
 from renalis._data.stages import STAGE_LABEL, class_rows
 from renalis._data.survival import VITAL_LABEL
-from renalis._data.units import settle_unit
+from renalis._data.units import in_memory, settle_unit
 from renalis._util.errors import InputError
 from renalis._util.messages import hushed, progress, tell
 from renalis.tl._evaluate import evaluate
 from renalis.tl._features import shallow_features
 from renalis.tl._inputs import params, storable_table
 from renalis.tl._scores import fold_means
-from renalis.tl._splits import Split, in_memory, patient_splits
+from renalis.tl._splits import Split, patient_splits
 
 # The columns that can stand for each of the paper's tasks, best first.
 _TASKS = (("sample_type",), ("icd_10_code", "primary_diagnosis", "project"), (STAGE_LABEL,), (VITAL_LABEL,))

@@ -13,14 +13,14 @@ from renalis._data.samples import Labelled, as_text, check_classes, labelled_row
 from renalis._data.slots import result_holder
 from renalis._data.stages import STAGE_LABEL, read_stages
 from renalis._data.survival import DAYS, VITAL_LABEL, follow_up, has_follow_up
-from renalis._data.units import stated_unit
+from renalis._data.units import in_memory, stated_unit
 from renalis._util.errors import InputError
 from renalis._util.messages import hushed, note, progress, tell
 from renalis.tl._baselines import baseline_calls, majority
 from renalis.tl._inputs import params, storable_name, storable_table
 from renalis.tl._model import Model, OnLogValues
 from renalis.tl._scores import gene_stability, substage_scores, summarise
-from renalis.tl._splits import Split, in_memory, patient_splits
+from renalis.tl._splits import Split, patient_splits
 from renalis.tl._survival import survival_scores
 
 _GENES_PER_CLASS = 25

@@ -13,11 +13,10 @@ from renalis._data.profile import Profile
 from renalis._data.samples import check_classes
 from renalis._data.slots import result_holder
 from renalis._data.stages import class_rows
-from renalis._data.units import settle_unit
+from renalis._data.units import in_memory, settle_unit
 from renalis._util.errors import InputError, check_count
 from renalis._util.messages import progress
 from renalis.tl._inputs import params
-from renalis.tl._splits import in_memory
 
 _COMPONENTS, _LEAST_GENES = 100, 2
 

@@ -1,5 +1,6 @@
 """What tools share: reading the values that they analyse, and storing results."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,15 @@ def analysed_values(
     tell(f"Using these {unit} as log2 CPM.")
     x, _ = log_values(Values(adata, layer, samples), settle_unit(adata, unit, layer))
     return x if mask_var is None else x.take(adata.var_names.get_indexer(genes), axis=1), genes
+
+
+def grouped_values(
+    adata: AnnData, layer: str | None, mask_var: GeneMask, labels: pd.Series, groups: Iterable[str]
+) -> tuple[dict[str, np.ndarray], pd.Index]:
+    """The same for the samples of each of `groups`, as consecutive parts of one array."""
+    members = {name: labels.index[labels == name] for name in groups}
+    x, genes = analysed_values(adata, layer, mask_var, labels.index[:0].append(list(members.values())))
+    return dict(zip(members, np.split(x, np.cumsum(list(map(len, members.values())))[:-1]), strict=True)), genes
 
 
 def per_gene(adata: AnnData, genes: pd.Index, values: np.ndarray, otherwise: Any = np.nan) -> np.ndarray:

@@ -17,7 +17,7 @@ from renalis._r import glmnet
 from renalis._r.session import resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_share
 from renalis._util.messages import hushed, progress, tell
-from renalis.tl._inputs import analysed_values, params, per_gene
+from renalis.tl._inputs import analysed_values, params, per_gene, storable_name
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def cv_lasso(
     path, curve = fit(design.x, design.codes, assigned, alpha=alpha, loss=loss, lambdas=grid)
     selected = path.selected
     steps = {name: curve.best(name) for name in lasso.RULES}
-    modelled = [name.replace("/", "_") for name in design.classes[-path.intercepts.shape[1] :]]
+    modelled = [storable_name(name) for name in design.classes[-path.intercepts.shape[1] :]]
 
     adata = result_holder(adata, copy)
     adata.var[f"{key_added}_selected"] = per_gene(adata, design.genes, selected[steps[rule]], False)

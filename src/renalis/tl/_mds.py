@@ -2,7 +2,6 @@
 
 import numpy as np
 from anndata import AnnData
-from scipy.linalg import eigh
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from renalis._data.slots import GeneMask, result_holder
@@ -22,8 +21,14 @@ def _main_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The two highest eigenvalues, rising, of the centred rows' products; and their vectors."""
     n = len(x)
     if n <= _MOST_FOR_PRODUCTS:
-        return eigh(_centred(_centred(x @ x.T).T), subset_by_index=(n - 2, n - 1))
-    products = LinearOperator((n, n), lambda vector: _centred(x @ (_centred(vector) @ x)), dtype=float)
+        values, vectors = np.linalg.eigh(_centred(_centred(x @ x.T).T))
+        return values[-2:], vectors[:, -2:]
+
+    def times(vector: np.ndarray) -> np.ndarray:
+        centred = _centred(vector)
+        return _centred(sum(map_blocks(lambda genes: x[:, genes] @ (centred @ x[:, genes]), x.shape[::-1])))
+
+    products = LinearOperator((n, n), times, dtype=float)
     return eigsh(products, 2, ncv=8, tol=1e-10, v0=np.random.default_rng(0).normal(size=n))
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy.stats import false_discovery_control, ttest_ind_from_stats
 
+from renalis._core.moments import gene_sums
 from renalis._core.relief_estimators import ReliefF, ReliefFk
 from renalis._data.samples import check_classes, labelled_rows
 from renalis._data.scale import check_logged
@@ -22,17 +23,11 @@ _MIN_NORMALS, _MIN_GENES = 3, 5
 
 
 def _sums(adata: AnnData, layer: str | None, samples: pd.Index, genes: pd.Index | None) -> np.ndarray:
-    """Per gene: the number of samples, their sum and their sum of squares."""
-
-    def of_block(x: np.ndarray) -> np.ndarray:
-        x = x.astype(float, copy=False)
-        return np.array([np.full(x.shape[1], len(x)), x.sum(axis=0), np.einsum("ij,ij->j", x, x)])
-
-    return sum(Values(adata, layer, samples, genes).map(of_block))
+    return sum(Values(adata, layer, samples, genes).map(gene_sums))
 
 
 def _welch(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From two groups' `_sums`: the difference of their means, and its FDR over the genes that vary."""
+    """From two groups' `gene_sums`: the difference of their means, and its FDR over the genes that vary."""
     moments = []
     for n, total, squares in (first, second):
         variance = (squares - total**2 / n) / np.maximum(n - 1, 1)

@@ -8,8 +8,6 @@ from anndata import AnnData
 
 from renalis._core.folds import deal_folds
 from renalis._data.samples import Labelled, check_classes, patient_strata, patients
-from renalis._data.units import settle_unit, stated_unit
-from renalis._data.values import stored_values
 from renalis._util.errors import InputError, check_count
 
 
@@ -21,12 +19,6 @@ class Split:
     fold: int
     train: np.ndarray
     truth: pd.Series
-
-
-def in_memory(adata: AnnData, unit: str | None, layer: str | None) -> AnnData:
-    """Only what a model reads, so that taking a fold is cheap."""
-    uns = {"unit": settle_unit(adata, unit, layer)} if unit or stated_unit(adata, layer) else {}
-    return AnnData(stored_values(adata, layer), adata.obs.copy(), adata.var.copy(), uns)
 
 
 def patient_splits(

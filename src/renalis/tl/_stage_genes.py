@@ -10,11 +10,11 @@ from renalis._core.wilcoxon import rank_sum_test
 from renalis._data.samples import reference_normals
 from renalis._data.scale import check_logged
 from renalis._data.slots import GeneMask, result_holder
-from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, early_or_late, staged_tumours
+from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, early_or_late, staged_tumours
 from renalis._data.values import expression
 from renalis._util.errors import check_share
 from renalis._util.messages import note, tell
-from renalis.tl._inputs import analysed_values, params, per_gene
+from renalis.tl._inputs import analysed_values, grouped_values, params, per_gene
 from renalis.tl._wilcoxon import interval_table
 
 MIN_GENES = 5
@@ -89,8 +89,8 @@ def stage_genes(
     check_logged(adata, layer)
     notes: list[str] = []
     half = early_or_late(adata, label, MIN_PER_HALF).labels
-    tumours, genes = analysed_values(adata, layer, mask_var, half.index)
-    groups = {name: tumours[half == name] for name in HALVES}
+    tumours, genes = analysed_values(adata, layer, mask_var, half.sort_values(kind="stable").index)
+    groups = dict(zip(HALVES, np.split(tumours, [(half == "early").sum()]), strict=True))
     counts = {"tested": len(genes)}
 
     p_normal, differs = np.full(len(genes), np.nan), np.ones(len(genes), dtype=bool)
@@ -150,16 +150,16 @@ def substage_genes(
     }.items():
         check_share(name, share, one=name == "max_p")
     check_logged(adata, layer)
-    half = early_or_late(adata, label, 1).labels
-    stage = staged_tumours(adata, label).labels
-    x, genes = analysed_values(adata, layer, mask_var, stage.index)
+    early_or_late(adata, label, 1)
+    by_stage, genes = grouped_values(adata, layer, mask_var, staged_tumours(adata, label).labels, (*STAGES, *HALVES))
     notes: list[str] = []
     chosen = {}
     for (name, (lower, higher)), quantile in zip(HALVES.items(), (early_quantile, late_quantile), strict=True):
-        first, second = x[stage == lower], x[stage == higher]
+        first, second = by_stage[lower], by_stage[higher]
         if not (len(first) and len(second)):
             notes.append(note(f"Stages {lower} and {higher} are not both present, so they cannot be told apart."))
-            chosen[name] = np.isin(np.arange(len(genes)), np.argsort(-x[half == name].var(axis=0))[:MIN_GENES])
+            variance = np.vstack([first, second, by_stage[name]]).var(axis=0)
+            chosen[name] = np.isin(np.arange(len(genes)), np.argsort(-variance)[:MIN_GENES])
             continue
         p, _ = rank_sum_test(first, second)
         passed = p <= max_p

@@ -10,7 +10,7 @@ from renalis._core.wilcoxon import rank_sum_test, signed_rank_intervals
 from renalis._data.samples import check_classes, labelled_rows
 from renalis._data.slots import GeneMask, result_holder
 from renalis._util.errors import InputError, check_share, listing
-from renalis.tl._inputs import analysed_values, params, per_gene
+from renalis.tl._inputs import grouped_values, params, per_gene, storable_name
 
 
 def wilcoxon(
@@ -43,8 +43,8 @@ def wilcoxon(
     pair = classes if groups is None else [str(group) for group in groups]
     if len(pair) != 2 or len(set(pair) & set(classes)) != 2:
         raise InputError(f"Name two classes of {label!r} with groups=; it has {listing(classes)}.")
-    x, genes = analysed_values(adata, layer, mask_var, rows.labels.index)
-    p, auroc = rank_sum_test(x[rows.labels == pair[1]], x[rows.labels == pair[0]])
+    by_group, genes = grouped_values(adata, layer, mask_var, rows.labels, pair[::-1])
+    p, auroc = rank_sum_test(*by_group.values())
     adata = result_holder(adata, copy)
     for name, values in {"p": p, "fdr": fdrcorrection(p)[1], "auroc": auroc}.items():
         adata.var[f"{key_added}_{name}"] = per_gene(adata, genes, values)
@@ -56,7 +56,7 @@ def interval_table(by_group: dict[str, np.ndarray], level: float, drop_zeros: bo
     """Columns ``<group>_lower`` and ``<group>_upper``, a row per gene."""
     check_share("level", level)
     limits = [signed_rank_intervals(x, level, drop_zeros=drop_zeros) for x in by_group.values()]
-    names = [f"{group.replace('/', '_')}_{end}" for group in by_group for end in ("lower", "upper")]
+    names = [f"{storable_name(group)}_{end}" for group in by_group for end in ("lower", "upper")]
     return pd.DataFrame(np.hstack(limits), columns=names)
 
 
@@ -86,8 +86,8 @@ def wilcoxon_intervals(
     rows = labelled_rows(adata, label)
     if rows.labels.empty:
         raise InputError(f"{label!r} has no usable label; fill it in or name another column.")
-    x, genes = analysed_values(adata, layer, mask_var, rows.labels.index)
-    table = interval_table({name: x[rows.labels == name] for name in sorted(rows.labels.unique())}, level, drop_zeros)
+    by_group, genes = grouped_values(adata, layer, mask_var, rows.labels, sorted(rows.labels.unique()))
+    table = interval_table(by_group, level, drop_zeros)
     adata = result_holder(adata, copy)
     adata.varm[key_added] = table.set_axis(genes).reindex(adata.var_names)
     adata.uns[key_added] = {"params": params(label=label, level=level, drop_zeros=drop_zeros, layer=layer)}
