@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from renalis._core import hybrid_trainer
+from renalis._core import hybrid_trainer, torch_products
 from renalis._core.hybrid_full import solve_in_full
 from renalis._core.hybrid_network import HybridSpec
 from renalis._core.hybrid_row_space import solve_in_row_space
@@ -27,10 +27,15 @@ def data():
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("large", [True, False])
 @pytest.mark.parametrize("bounded", [True, False])
 @pytest.mark.parametrize("loss", ["total", "focal", "mse"])
-def test_steps_equal_the_papers_equations_under_plain_autograd_and_adam(data, monkeypatch, loss, bounded, device):
+def test_steps_equal_the_papers_equations_under_plain_autograd_and_adam(
+    data, monkeypatch, loss, bounded, large, device
+):
     monkeypatch.setattr(hybrid_trainer, "_BLOCK", 16)
+    monkeypatch.setattr(hybrid_trainer, "_WORTH_SKIPPING", 1 if large else 0)
+    monkeypatch.setattr(torch_products, "_LEAST_WORK", 1 if large else 2**30)
     x, codes = map(torch.as_tensor, data)
     alpha = np.array([0.5, 1.0, 2.0])
     trainer = hybrid_trainer.Trainer(

@@ -4,8 +4,11 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import renalis as rn
+from renalis._core.severity import _conjugate_gradients
 from renalis._data.genes import annotation, match_genes
 
 LABEL = "ajcc_pathologic_stage"
@@ -81,3 +84,19 @@ def test_a_ready_model_flags_real_normals_and_other_organs(name, cohort):
     model, kidneys = rn.models.load(name), cohort("kidney_rsem", "counts")
     for adata in (kidneys[kidneys.obs["sample_type"] != "Primary Tumor"], cohort("paad", "counts")):
         assert (model.predict(adata)["status"] == "unlike_training").mean() >= 0.9
+
+
+def test_dendrograms_of_a_large_cohort_stay_legible():
+    adata = rn.datasets.simulate(560, 0, 100)
+    trees = rn.models.StageClassifier().fit(adata).dendrograms(adata[:12], n_boot=2)
+    assert {tree.n_obs - 1 for tree in trees.values()} == {50, int(0.2 * (560 - round(0.62 * 560)))}
+
+
+@given(st.integers(0, 10**6), st.integers(1, 30), st.integers(1, 5))
+def test_systems_solved_together_agree_with_a_direct_solver(seed, n, count):
+    rng = np.random.default_rng(seed)
+    z, targets = rng.normal(size=(n, 8)), rng.normal(size=(n, count)) * rng.integers(2, size=count)
+    ridges = rng.uniform(1, 20, count)
+    found = _conjugate_gradients(lambda vectors: z @ (z.T @ vectors) + ridges * vectors, targets)
+    for solution, target, ridge in zip(found.T, targets.T, ridges, strict=True):
+        np.testing.assert_allclose(solution, np.linalg.solve(z @ z.T + ridge * np.eye(n), target), atol=1e-4)

@@ -2,11 +2,14 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ttest_ind
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import rankdata, ttest_ind
 from sklearn.metrics import multilabel_confusion_matrix
 from statsmodels.stats.multitest import multipletests
 
 import renalis as rn
+from renalis._core.marker_ranks import _ranks
 
 NORMAL = "Solid Tissue Normal"
 
@@ -84,3 +87,9 @@ def test_real_normal_kidney_is_no_tumour_and_a_cancer_never_seen_is_flagged(from
     gtex = rn.io.read(shared / "formats/matrices/kidney-rsem-count-gtex.txt.gz", "counts")
     assert (from_paired_five.predict(gtex)["prediction"] == "normal kidney").mean() > 0.9
     assert (from_paired_five.predict(cohort("skcm", "counts")[:100])["status"] == "unlike_training").mean() > 0.8
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=30))
+def test_ranks_are_scipys(values):
+    x = np.array([values, values[::-1]], dtype=float)
+    np.testing.assert_allclose(_ranks(x), (rankdata(x, axis=1) - 0.5) / len(values))

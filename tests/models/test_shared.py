@@ -154,3 +154,18 @@ def test_a_failed_fit_leaves_the_model_whole(case):
     with pytest.raises(rn.InputError, match="gene00004"):
         model.fit(training, label)
     same(model.predict(new), before, 0)
+
+
+def test_the_size_of_the_blocks_changes_nothing(case, monkeypatch):
+    model, label, training, new = case
+    new = new.copy()
+    new.X[:9] = 0  # a whole block without a call
+    new.X[12, ::7] = 0
+    expected = model.predict(new), model.explain(new)
+    for name in ("_util.threads._BLOCK_VALUES", "models._base._LEAST_ROWS", "_data.training_values._LEAST_ROWS"):
+        monkeypatch.setattr(f"renalis.{name}", 7)
+    same(model.predict(new), expected[0], 1e-9)
+    same(model.explain(new), expected[1], 1e-9)
+    refitted = replace(model).fit(training, label)
+    pd.testing.assert_frame_equal(refitted.profile_.genes, model.profile_.genes, rtol=1e-4)
+    assert refitted.predict(new)["prediction"].equals(expected[0]["prediction"])

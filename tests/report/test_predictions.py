@@ -42,3 +42,11 @@ def test_sample_names_stay_text_in_the_page_the_images_and_the_table(model, held
     assert set(NAMES) <= {text for image in images for text in ElementTree.parse(image).getroot().itertext()}
     with (tmp_path / "calls.csv").open() as file:
         assert [row["sample"] for row in csv.DictReader(file)] == [NAMES[0], "'" + NAMES[1], *NAMES[2:]]
+
+
+def test_a_large_cohort_has_every_call_and_only_the_first_dendrograms(model, held_out, tmp_path):
+    held_out.layers["counts"], held_out.X = held_out.X, None
+    rn.report.cohort(held_out, model, tmp_path / "page.html", n_dendrograms=2, layer="counts", n_boot=5)
+    page = (tmp_path / "page.html").read_text()
+    assert (page.count("<details"), page.count("data:image/svg")) == (held_out.n_obs, 2)
+    assert "The first 2 samples have a dendrogram" in page

@@ -81,7 +81,9 @@ def test_wilcoxon_on_real_genes():
         rn.tl.wilcoxon(adata, "stage_number")
 
 
-def test_mds_is_the_first_two_principal_components(logged):
+@pytest.mark.parametrize("most_for_products", [10, 1000])
+def test_mds_is_the_first_two_principal_components(logged, monkeypatch, most_for_products):
+    monkeypatch.setattr("renalis.tl._mds._MOST_FOR_PRODUCTS", most_for_products)
     rn.tl.mds(logged)
     pca = PCA(2, svd_solver="full")
     np.testing.assert_allclose(np.abs(logged.obsm["X_mds"]), np.abs(pca.fit_transform(logged.X)), atol=1e-8)
@@ -151,3 +153,15 @@ def test_unstaged_patients_are_compared_with_their_clinical_stage(model, held_ou
     rn.tl.stage_unstaged(held_out, model)
     assert len(held_out.uns["unstaged"]["predictions"]) == 5
     assert held_out.uns["unstaged"]["agreement"] == {"compared": 3, "half": 2, "stage": 1}
+
+
+@pytest.mark.parametrize("mask", [None, np.arange(600) < 200])
+def test_tools_do_not_take_depth_for_expression(mask):
+    counts = rn.datasets.simulate(60, 0, 600, n_planted=0)
+    counts.obs["batch"] = np.where(np.arange(60) < 30, "deep", "shallow")
+    counts.X[:30] *= 5
+    logged = rn.pp.log2(counts, copy=True)
+    for adata in (counts, logged):
+        rn.tl.wilcoxon(adata, "batch", mask_var=mask)
+    assert counts.var["wilcoxon_p"].equals(logged.var["wilcoxon_p"])
+    assert (counts.var["wilcoxon_fdr"] < 0.05).sum() <= 2

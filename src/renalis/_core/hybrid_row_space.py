@@ -102,7 +102,7 @@ def _factored(firsts: list[np.ndarray], spaces: list[_RowSpace], spanning: np.nd
     On the genes themselves they would take hundreds of megabytes.
     """
     # A triangle has a layer's main axes in fewer rows.
-    triangles = [np.linalg.qr(first, mode="r") for first in firsts]
+    triangles = [np.asarray(np.linalg.qr(first, mode="r")) for first in firsts]
     mixtures = np.hstack([space.mixtures @ part.T for space, part in zip(spaces, triangles, strict=True)])
     overlaps = [space.coordinates[spanning].T @ mixtures for space in spaces]
     axes, _ = row_mixtures(np.vstack(list(map(np.matmul, triangles, overlaps))), rank)
@@ -138,7 +138,7 @@ def solve_in_row_space(
     ):
         runs = [_Run(space, codes, x.shape[1], spec, [seed, at], device) for at, space in enumerate(spaces)]
         best, *outcome = _train(runs, codes, spec, pool)
-    (firsts, *later), biases = (zip(*kind, strict=True) for kind in zip(*best, strict=True))
+    (firsts, *later), by_layer = (zip(*kind, strict=True) for kind in zip(*best, strict=True))
     first, axes = _factored([one[0] for one in firsts], spaces, spanning, rank)
-    weights, biases = [first, *map(np.concatenate, later)], list(map(np.concatenate, biases))
+    weights, biases = [first, *map(np.concatenate, later)], list(map(np.concatenate, by_layer))
     return Trained(HybridNetwork(low, span, mean, weights, biases, spanning_rows.T @ axes), *outcome)

@@ -204,6 +204,19 @@ class Screen(NamedTuple):
     gene: np.ndarray
     klass: np.ndarray
     score: np.ndarray
+    can_tie: bool
+
+
+@helper
+def _merely_ties(screen: Screen, gene: int, score: float) -> bool:
+    """A gene's scores add up to 0 over the classes. So in a lasso, once all others are in, the last is a whole number.
+
+    At 1 it gains nothing, yet rounding would let it enter and leave without end.
+    """
+    outside = 0
+    for k in range(len(screen.recheck_at)):
+        outside += screen.recheck_at[k, gene] < np.inf
+    return screen.can_tie and outside == 1 and abs(score) < 1.5
 
 
 @helper
@@ -214,7 +227,7 @@ def _keep_above(screen: Screen, count: int, sd: np.ndarray, threshold: float) ->
         j, k = screen.gene[c], screen.klass[c]
         score = screen.score[c] / sd[j]
         screen.recheck_at[k, j] = screen.travelled[k] + 1.0 - _ROUGH_ERROR - abs(score)
-        if abs(score) > threshold:
+        if abs(score) > threshold and not _merely_ties(screen, j, score):
             screen.gene[kept], screen.klass[kept], screen.score[kept] = j, k, score
             kept += 1
     return kept
@@ -293,6 +306,7 @@ def solve_path(
     screen = Screen(
         rough_z, np.zeros((classes, n), np.float32), np.zeros((classes, n)), np.zeros(classes),
         np.zeros((classes, genes + 1)), np.empty(slots, index), np.empty(slots, index), np.zeros(slots),
+        classes > 1 and alpha == 1,
     )  # fmt: skip
     eta, prob, residual = np.zeros((classes, n)), np.zeros((classes, n)), np.zeros((classes, n))
     factor_prob, move = np.zeros((classes, n)), np.zeros((classes, n))

@@ -60,5 +60,5 @@ class Filler:
         for rows in alike.values():
             gaps = np.flatnonzero(missing[rows[0]])
             factors = np.linalg.solve(precision - weighted[gaps].T @ loadings[gaps], pulls[rows].T)
-            x[np.ix_(rows, gaps)] = self.mean[gaps] + (loadings[gaps] @ factors).T
+            x[np.array(rows)[:, None], gaps] = self.mean[gaps] + (loadings[gaps] @ factors).T
         return x

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from renalis._core.moments import gene_sums
+from renalis._core.moments import gene_sums, moments
 from renalis._util.threads import thread_map
 
 _MARKERS_PER_CLASS = 400
@@ -30,11 +30,11 @@ def _ranks(x: np.ndarray) -> np.ndarray:
 
 def _markers(by_class: np.ndarray) -> np.ndarray:
     """From each class's `gene_sums`: for every two, the genes that stand highest in one above the other."""
-    moments = [(total / n, squares / n - (total / n) ** 2) for n, total, squares in by_class if n[0]]
-    count = min(max(10, _MARKERS_PER_CLASS // max(len(moments) - 1, 4)), by_class.shape[2])
+    present = [moments(sums) for sums in by_class if sums[0, 0]]
+    count = min(max(10, _MARKERS_PER_CLASS // max(len(present) - 1, 4)), by_class.shape[2])
     chosen = [
         np.argpartition((low - high) / np.sqrt(high_variance + low_variance + _QUIET_LEVELS), count - 1)[:count]
-        for (high, high_variance), (low, low_variance) in permutations(moments, 2)
+        for (high, high_variance), (low, low_variance) in permutations(present, 2)
     ]
     return np.unique(chosen)
 

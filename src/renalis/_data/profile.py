@@ -1,38 +1,33 @@
 """A sample's log2 levels, in a form that ignores its unit, its depth and the genes that it lacks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from renalis._core.moments import gene_sums, moments
 from renalis._data.conversion import (
     check_convertible,
     divide_rows,
     length_factors,
     length_power,
     linear_reader,
-    lowest_log,
     own_lengths,
-    unlogged,
 )
 from renalis._data.genes import match_genes
+from renalis._data.training_values import TrainingValues
 from renalis._data.units import LOG, settle_unit
 from renalis._data.values import Reader, Values, gather
 from renalis._util.errors import InputError
-from renalis._util.threads import map_blocks
-
-R = TypeVar("R")
 
 # A well-expressed gene stands at this level, so that 1 is about ten reads: below that pipelines disagree.
 _WELL_EXPRESSED = 128
 _MAX_ANCHORS, _MIN_ANCHORS = 1000, 10
 _ALWAYS, _PADDED_SHARE = 0.95, 0.1
-# Each block leaves a few values per gene, which must stay small beside the block.
-_LEAST_ROWS = 32
 _GENE_FACTS = ["length", "anchor"]
 
 
@@ -41,47 +36,23 @@ def _logs(x: np.ndarray, means: np.ndarray) -> np.ndarray:
     return np.log2(np.where(x > 0, x, means))
 
 
-class _Training:
-    """Passes over the linear training values. They are never held whole, as most genes are soon dropped."""
+def _anchors(training: TrainingValues, genes: np.ndarray, counted: bool) -> np.ndarray:
+    """Of these `genes`, the steadier half of the abundant ones that nearly every sample expresses.
 
-    def __init__(self, values: Values, unit: str) -> None:
-        self.values, self.unit, self.offset_free = values, unit, lowest_log(values, unit) < 0
+    A small panel has none, unless its values are `counted` and so must be scaled by whatever there is.
+    """
+    always = genes[training.expressing[genes] >= _ALWAYS * training.expressing[genes].max()]
+    abundant = always[training.mean[always] >= np.median(training.mean[always])]
+    if len(abundant) < 2 * _MIN_ANCHORS:
+        return always if counted else always[:0]
+    means = training.mean[abundant]
 
-    def map(self, function: Callable[[np.ndarray, slice], R], columns: np.ndarray | None = None) -> list[R]:
-        """What `function` finds in the new values of each block of rows, on all genes or on some `columns`."""
+    def sums_of_ratios(x: np.ndarray, _: slice) -> np.ndarray:
+        logs = _logs(x, means)
+        return gene_sums(logs - logs.mean(axis=1, keepdims=True))
 
-        def run(rows: slice) -> R:
-            x = self.values.look(rows) if columns is None else self.values.look(rows).take(columns, axis=1)
-            return function(unlogged(x.astype(np.float32, order="C"), self.unit, self.offset_free), rows)
-
-        return map_blocks(run, self.values.shape, "Scaling", _LEAST_ROWS)
-
-    def total(
-        self, function: Callable[[np.ndarray, slice], np.ndarray], columns: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Each gene's sum over the samples of what `function` makes of its values."""
-        return sum(self.map(lambda x, rows: function(x, rows).sum(axis=0, dtype=np.float32), columns), np.float64(0))
-
-    def anchors(self, varying: np.ndarray, mean: np.ndarray, expressing: np.ndarray) -> np.ndarray:
-        """The steadier half of the abundant genes that nearly every sample expresses.
-
-        A small panel has none, unless its values are counts and so must be scaled by whatever there is.
-        """
-        always = varying[expressing[varying] >= _ALWAYS * expressing[varying].max()]
-        abundant = always[mean[always] >= np.median(mean[always])]
-        if len(abundant) < 2 * _MIN_ANCHORS:
-            return always if self.unit.removeprefix(LOG) == "counts" else always[:0]
-        means = mean[abundant]
-
-        def moments(x: np.ndarray, _: slice) -> np.ndarray:
-            ratios = _logs(x, means) - np.log2(means)
-            ratios -= ratios.mean(axis=1, keepdims=True)
-            return np.array([ratios.sum(axis=0), np.square(ratios).sum(axis=0)], float) / self.values.shape[0]
-
-        centre, squares = sum(self.map(moments, abundant))
-        return abundant[
-            np.sort(np.argsort(squares - centre**2, kind="stable")[: min(_MAX_ANCHORS, len(abundant) // 2)])
-        ]
+    _, variance = moments(reduce(np.add, training.map(sums_of_ratios, abundant)))
+    return abundant[np.sort(np.argsort(variance, kind="stable")[: min(_MAX_ANCHORS, len(abundant) // 2)])]
 
 
 def _sizes(anchors: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -111,32 +82,22 @@ class Profile:
 
         Genes that never vary are dropped and, if `expressed_only`, those that hardly any sample has at level 2.
         """
-        training, n = _Training(Values(adata, layer, samples), unit), len(samples)
-        lows, highs, totals, counts = zip(
-            *training.map(
-                lambda x, _: (x.min(axis=0), x.max(axis=0), x.sum(axis=0), (x > 0).sum(axis=0, dtype=np.int32))
-            ),
-            strict=True,
-        )
+        training, n = TrainingValues(Values(adata, layer, samples), unit), len(samples)
         order = adata.var_names.argsort()  # so that their order changes nothing
-        kept = order[(reduce(np.maximum, highs) > reduce(np.minimum, lows))[order]]
+        kept = order[training.varies[order]]
         if not len(kept):
             raise InputError("No gene varies between these samples; check that the file holds expression values.")
         facts = pd.DataFrame({"length": own_lengths(adata.var), "anchor": np.nan})
         if unit == "scaled":
-            return cls(unit, 1.0, False, facts.iloc[kept]), np.vstack(training.map(lambda x, _: x, kept))
+            return cls(unit, 1.0, False, facts.iloc[kept]), training.columns(kept)
 
-        mean, expressing, sizes = (
-            (sum(totals, np.float64(0)) / n).astype(np.float32),
-            sum(counts),
-            np.ones(n, np.float32),
-        )
-        if len(anchors := training.anchors(kept, mean, expressing)):
-            on_anchors = np.vstack(training.map(lambda x, _: x, anchors))
-            usual = np.exp2(_logs(on_anchors, mean[anchors]).mean(axis=0))
+        sizes: np.ndarray = np.ones(n, np.float32)
+        if len(anchors := _anchors(training, kept, unit.removeprefix(LOG) == "counts")):
+            on_anchors = training.columns(anchors)
+            usual = np.exp2(_logs(on_anchors, training.mean[anchors]).mean(axis=0))
             facts.iloc[anchors, facts.columns.get_loc("anchor")] = usual
             sizes = _sizes(on_anchors, usual).astype(np.float32)
-        common = kept[expressing[kept] >= n / 2]
+        common = kept[training.expressing[kept] >= n / 2]
         mean = training.total(lambda x, rows: divide_rows(x, sizes[rows], out=x)) / n
         size = float(np.quantile(mean[common if len(common) else kept], 0.75)) / _WELL_EXPRESSED
         facts["anchor"] /= size

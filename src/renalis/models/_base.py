@@ -158,11 +158,11 @@ class Model(ABC):
         read_levels = self.profile_.reader(adata, unit, layer) if self.profile_ else None
         scaled = self.scale_.apply(adata, self.genes_.index, unit, layer) if self.scale_ else None
 
-        def of_block(rows: slice) -> tuple[R, np.ndarray, np.ndarray]:
+        def of_block(rows: slice) -> tuple[R, Any, bool]:
             samples = adata.obs_names[rows]
             levels = read_levels(rows) if read_levels else np.empty((len(samples), 0))
             reading = self._reading(samples, levels, levels if scaled is None else scaled[rows])
-            return use(reading), reading.measured.any(axis=0), reading.covered.any()
+            return use(reading), reading.measured.any(axis=0), bool(reading.covered.any())
 
         found, measured, covered = zip(*map_blocks(of_block, adata.shape, "Calling", _LEAST_ROWS), strict=True)
         self._say_what_is_missing(adata, ~np.any(measured, axis=0), any(covered))

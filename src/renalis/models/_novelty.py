@@ -1,9 +1,11 @@
 """The genes by which a model notices a sample that is unlike its training samples."""
 
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 
-from renalis._core.moments import gene_sums
+from renalis._core.moments import gene_sums, moments
 from renalis._core.novelty import ClassFit, NormalTissue, Prototypes
 from renalis._data.genes import annotation
 from renalis._data.samples import NORMAL, sample_kinds
@@ -47,9 +49,8 @@ def learn_checks(
     """The two checks, and a mask of the profile's genes that they read: theirs, the anchors, and `also` these."""
     genes = cohort.profile.genes.index
     facts = annotation(genes)
-    n, total, squares = sum(map_blocks(lambda rows: gene_sums(cohort.x[rows]), cohort.x.shape))
-    variance = (squares / n - (total / n) ** 2).round(10).clip(0)
-    markers, head_starts, lowest_limit = _normal_markers(cohort, facts, total / n + np.sqrt(variance))
+    mean, variance = moments(reduce(np.add, map_blocks(lambda rows: gene_sums(cohort.x[rows]), cohort.x.shape)))
+    markers, head_starts, lowest_limit = _normal_markers(cohort, facts, mean + np.sqrt(variance))
     variance *= portable(facts)
     compared = np.sort(np.argsort(-variance, kind="stable")[: min(kind.n_genes, np.count_nonzero(variance))])
     kept = genes.isin(also) | cohort.profile.anchors

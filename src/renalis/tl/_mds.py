@@ -1,5 +1,7 @@
 """Classical multidimensional scaling."""
 
+from functools import reduce
+
 import numpy as np
 from anndata import AnnData
 from scipy.sparse.linalg import LinearOperator, eigsh
@@ -26,7 +28,7 @@ def _main_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     def times(vector: np.ndarray) -> np.ndarray:
         centred = _centred(vector)
-        return _centred(sum(map_blocks(lambda genes: x[:, genes] @ (centred @ x[:, genes]), x.shape[::-1])))
+        return _centred(reduce(np.add, map_blocks(lambda genes: x[:, genes] @ (centred @ x[:, genes]), x.shape[::-1])))
 
     products = LinearOperator((n, n), times, dtype=float)
     return eigsh(products, 2, ncv=8, tol=1e-10, v0=np.random.default_rng(0).normal(size=n))

@@ -1,5 +1,6 @@
 """The origin paper's genes: each cancer's DEGs, the specific ones, and their ReliefFk weights."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy.stats import false_discovery_control, ttest_ind_from_stats
 
-from renalis._core.moments import gene_sums
+from renalis._core.moments import gene_sums, moments
 from renalis._core.relief_estimators import ReliefF, ReliefFk
 from renalis._data.samples import check_classes, labelled_rows
 from renalis._data.scale import check_logged
@@ -23,21 +24,21 @@ _MIN_NORMALS, _MIN_GENES = 3, 5
 
 
 def _sums(adata: AnnData, layer: str | None, samples: pd.Index, genes: pd.Index | None) -> np.ndarray:
-    return sum(Values(adata, layer, samples, genes).map(gene_sums))
+    return reduce(np.add, Values(adata, layer, samples, genes).map(gene_sums))
 
 
 def _welch(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From two groups' `gene_sums`: the difference of their means, and its FDR over the genes that vary."""
-    moments = []
-    for n, total, squares in (first, second):
-        variance = (squares - total**2 / n) / np.maximum(n - 1, 1)
-        moments += [total / n, np.sqrt(np.where(variance > 1e-10, variance, 0)), n]
-    tested = (moments[1] + moments[4] > 0) & (np.minimum(moments[2], moments[5]) > 1)
-    fdr = np.ones(len(tested))
+    sizes = first[0, 0], second[0, 0]
+    means, variances = np.stack([moments(first), moments(second)], axis=1)
+    tested, fdr = variances.any(axis=0) & (min(sizes) > 1), np.ones(first.shape[1])
     if tested.any():
-        p = ttest_ind_from_stats(*(moment[tested] for moment in moments), equal_var=False).pvalue
-        fdr[tested] = false_discovery_control(p)
-    return moments[0] - moments[3], fdr
+        groups = [
+            (mean[tested], np.sqrt(variance[tested] * n / (n - 1)), n)
+            for mean, variance, n in zip(means, variances, sizes, strict=True)
+        ]
+        fdr[tested] = false_discovery_control(ttest_ind_from_stats(*groups[0], *groups[1], equal_var=False).pvalue)
+    return means[0] - means[1], fdr
 
 
 def degs(
