@@ -102,3 +102,38 @@ def test_scanpy_plots_the_calls(analysed):
     ax = sc.pl.embedding(analysed.copy(), "mds", color="renalis_prediction", show=False)
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["early", "late"]
     plt.close("all")
+
+
+def test_a_backed_file_is_written_reported_and_left_where_it_is(model, held_out, tmp_path):
+    held_out.write_h5ad(tmp_path / "in.h5ad")
+    backed = anndata.read_h5ad(tmp_path / "in.h5ad", backed="r")
+    for adata in (backed, backed[:3]):
+        rn.io.write(adata, tmp_path / "out.h5ad")
+        np.testing.assert_array_equal(anndata.read_h5ad(tmp_path / "out.h5ad").X, held_out.X[: adata.n_obs])
+        rn.report.patient(adata, model, tmp_path / "page.html", sample=adata.obs_names[1], n_boot=2)
+        assert adata.obs_names[1] in (tmp_path / "page.html").read_text()
+    assert backed.filename == tmp_path / "in.h5ad"
+    backed.file.close()
+
+
+@pytest.fixture
+def after_scanpy(tissues):
+    adata = anndata.AnnData(tissues.X.astype(float), tissues.obs, tissues.var, layers={"counts": tissues.X})
+    sc.pp.normalize_total(adata, target_sum=1e6)
+    sc.pp.log1p(adata)
+    return adata
+
+
+def test_fold_changes_of_scanpys_natural_logarithms_are_in_log2(after_scanpy, tissues):
+    found, expected = (rn.tl.degs(adata, copy=True) for adata in (after_scanpy, rn.pp.log2(tissues, copy=True)))
+    np.testing.assert_allclose(found.varm["degs_log2_change"], expected.varm["degs_log2_change"], atol=1e-9)
+    with pytest.raises(rn.InputError, match="too high for logarithms"):
+        rn.tl.degs(anndata.AnnData(tissues.X, tissues.obs))
+
+
+def test_the_counts_that_scanpy_kept_are_named_and_can_replace_its_logarithms(after_scanpy):
+    for unit in (None, "counts", "log2_cpm"):
+        with pytest.raises(rn.InputError, match="pass layer='counts'"):
+            rn.models.StageClassifier().fit(after_scanpy, unit=unit)
+    rn.pp.log2(after_scanpy, layer="counts")
+    assert rn.models.StageClassifier().fit(after_scanpy).provenance_.unit == "log2_cpm"

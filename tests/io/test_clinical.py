@@ -134,3 +134,21 @@ def test_replicates_follow_firehoses_rule_after_ffpe(labelled):
     assert staged_tumours(adata, STAGE).labels.index.tolist() == [
         f"TCGA-AA-{patient}-{ends[patient][-1]}" for patient in ends
     ]
+
+
+@pytest.mark.parametrize(("other", "read"), [("legend", True), ("more patients", False), ("a large table", False)])
+def test_a_workbook_is_read_past_a_legend_but_not_past_a_second_table(tmp_path, other, read):
+    patients = pd.DataFrame({"Patient ID": list("abcd"), "Stage": [1, 2, 3, 4]})
+    others = {
+        "legend": pd.DataFrame({"Column": ["Patient ID", "Stage"], "Meaning": ["from the biobank", "AJCC"]}),
+        "more patients": patients[:2].assign(**{"Patient ID": ["e", "f"]}),
+        "a large table": pd.DataFrame(np.ones((9, 3))),
+    }
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        others[other].to_excel(book, sheet_name=other, index=False)
+        patients.to_excel(book, sheet_name="patients", index=False, startrow=2)
+    if read:
+        assert rn.io.read(tmp_path / "book.xlsx").obs["ajcc_pathologic_stage"]["c"] == "Stage III"
+    else:
+        with pytest.raises(rn.InputError, match=f"'{other}', 'patients'"):
+            rn.io.read(tmp_path / "book.xlsx")

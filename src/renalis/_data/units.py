@@ -15,7 +15,7 @@ LINEAR_UNITS = ("counts", "normalized_counts", "cpm", "fpkm", "fpkm_uq", "tpm")
 UNITS = (*LINEAR_UNITS, *(LOG + unit for unit in LINEAR_UNITS), "scaled")
 
 # No library holds 2 ** 32 reads of one gene.
-_LARGEST_LOG = 32
+LARGEST_LOG = 32
 _LOOKS_LOGGED = 25
 # A million with room for rounding, and fewer reads than any whole library has.
 _MILLION, _UNLOGGED_MILLION, _LIBRARY = 1.05e6, 1.5e6, 2e6
@@ -31,6 +31,13 @@ def stated_unit(adata: AnnData, layer: str | None) -> str | None:
     return adata.uns.get("layer_units", {}).get(layer, layer if layer in UNITS else None)
 
 
+def doublings_per_step(adata: AnnData, layer: str | None) -> float:
+    """What a step of 1 in logged values is in log2: 1, unless scanpy has noted another base and no unit says so."""
+    if layer is not None or "log1p" not in adata.uns or str(stated_unit(adata, layer)).startswith(LOG):
+        return 1.0
+    return float(np.log2(adata.uns["log1p"].get("base") or np.e))
+
+
 def check_same_unit(first: AnnData, second: AnnData, layer: str | None) -> None:
     """Refuse two sets of samples that state different units."""
     one, other = stated_unit(first, layer), stated_unit(second, layer)
@@ -42,6 +49,17 @@ def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> s
     """The unit that the caller or the data state, once the values are seen to agree with it."""
     check_samples(adata)
     x = stored_values(adata, layer)
+    try:
+        return _settled(adata, x, unit, layer)
+    except InputError as error:
+        if layer is None and "log1p" in adata.uns:
+            known = [name for name in adata.layers if name and stated_unit(adata, name)]
+            remedy = f"pass layer={known[0]!r}" if known else "keep the counts in a layer, and pass layer='counts'"
+            raise InputError(f"{error} scanpy has logged these values: {remedy}.") from None
+        raise
+
+
+def _settled(adata: AnnData, x: np.ndarray | sparse.spmatrix, unit: str | None, layer: str | None) -> str:
     stated = stated_unit(adata, layer)
     if unit is None and stated is None:
         raise InputError(
@@ -75,7 +93,7 @@ def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:
             if unit in (LOG + "cpm", LOG + "tpm"):
                 return np.exp2(block, dtype=np.float32).sum(axis=1) < _UNLOGGED_MILLION
             if unit.startswith(LOG):
-                return block.max(axis=1) <= _LARGEST_LOG
+                return block.max(axis=1) <= LARGEST_LOG
             totals = block.sum(axis=1)
         plausible = totals <= _MILLION if unit in _SHARES else totals >= _LIBRARY if unit == "counts" else True
         return plausible & (block.min(axis=1) >= 0) & (block.max(axis=1) >= _LOOKS_LOGGED)
@@ -97,7 +115,7 @@ def _contradiction(values: np.ndarray, unit: str) -> str | None:
     many, top = len(values) >= MANY_GENES, values.max()
     base = unit.removeprefix(LOG)
     if unit != base:
-        if top > _LARGEST_LOG:
+        if top > LARGEST_LOG:
             return f"reaches {top:.4g}, too high for a logarithm; if the values are not logged, state {base!r}"
         if base in ("cpm", "tpm") and (total := np.maximum(np.exp2(values) - 1, 0).sum()) > _UNLOGGED_MILLION:
             return f"adds up to {total:.3g} once unlogged, not a million; state 'log2_counts' or whichever unit fits"

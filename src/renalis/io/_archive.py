@@ -17,7 +17,7 @@ from renalis._util.errors import InputError
 from renalis._util.files import StrPath
 from renalis._util.messages import progress
 from renalis.io._limits import check_unpacked
-from renalis.io._table import readable
+from renalis.io._rows import readable
 
 
 def cache_folder(cache: StrPath | None = None) -> Path:

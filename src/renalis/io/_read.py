@@ -18,8 +18,8 @@ from renalis.io._archive import is_archive
 from renalis.io._clinical import standard_table
 from renalis.io._limits import check_shape
 from renalis.io._pool import pool
+from renalis.io._rows import readable
 from renalis.io._sources import read_annotation, read_source
-from renalis.io._table import readable
 
 Clinical: TypeAlias = StrPath | pd.DataFrame
 

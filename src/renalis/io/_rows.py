@@ -3,7 +3,8 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import itemgetter
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from renalis._util.errors import InputError
-from renalis.io._layout import Layout, Row, filled, is_blank
+from renalis.io._layout import Layout, Row, filled, find_layout, is_blank
 from renalis.io._limits import check_shape
 from renalis.io._numbers import parse_number
 
@@ -38,6 +39,32 @@ class Table:
         """The text columns under their names."""
         frame = pd.DataFrame(self.text, range(len(self.numbers)), dtype=object)
         return frame.set_axis([self.header[position] for position in self.text], axis=1)
+
+
+@contextmanager
+def readable(path: Path, what: str) -> Iterator[None]:
+    """Report a library's failure to read `path` as bad input."""
+    try:
+        yield
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text; save it as 'CSV UTF-8', or give it its right extension."
+        ) from error
+    except Exception as error:  # each library has exceptions of its own for a damaged file
+        raise InputError(
+            f"{path} is truncated, damaged or not {what} ({type(error).__name__}: {error}); get it again."
+        ) from error
+
+
+def layout_of(path: Path, rows: list[Row], as_text: Collection[str] | None) -> Layout:
+    """The layout of a table's first `rows`, which must have one within the limits."""
+    layout = find_layout(rows, as_text)
+    if layout is None or len(layout.header) < 2:
+        raise InputError(f"{path} holds no table with a column of ids and one of values; check the file.")
+    check_shape(path, 1, len(layout.header))
+    return layout
 
 
 class RowParser:

@@ -22,9 +22,9 @@ from renalis.io._genes import gene_table
 from renalis.io._limits import MAX_MEMBERS
 from renalis.io._matrix import describes_samples, matrix_assays
 from renalis.io._names import GENE_IDS, find, plain
-from renalis.io._rows import Table
+from renalis.io._rows import Table, readable
 from renalis.io._sample_files import assay_columns, read_sample_files
-from renalis.io._table import read_table, readable
+from renalis.io._table import read_table
 
 _JSON = re.compile(r"\.json(\.gz)?$")
 _ANNOTATION_NAME = re.compile(r"clinical|sample_?sheet|^metadata.*\.json|^manifest\.txt|^gdc_manifest|phenotype")

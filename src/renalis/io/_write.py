@@ -28,12 +28,13 @@ def _check_room(draft: Path, adata: AnnData) -> None:
     """Meet a full disk before HDF5 does, which answers it with pages of errors."""
     if hasattr(os, "posix_fallocate"):
         with draft.open("wb") as file:
-            os.posix_fallocate(file.fileno(), 0, adata.__sizeof__(with_disk=True) + 2**20)
+            os.posix_fallocate(file.fileno(), 0, adata.__sizeof__() + 2**20)
 
 
 def write(adata: AnnData, path: StrPath) -> None:
     """Write ``.h5ad``, or ``.rds`` holding a SummarizedExperiment, whole or not at all."""
     suffix = check_format(path)
+    adata = adata.to_memory() if adata.isbacked else adata  # anndata would move its backing to the draft
     with staged(path) as draft:
         if suffix == ".h5ad":
             _check_room(draft, adata)

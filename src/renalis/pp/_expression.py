@@ -154,6 +154,7 @@ def _store(adata: AnnData, x: np.ndarray, unit: str, key_added: str | None, copy
     # Setting uns first detaches a view, whose X would otherwise write through to its parent.
     if key_added is None:
         adata.uns["unit"] = unit
+        adata.uns.pop("log1p", None)  # scanpy's note on the values that these replace
         adata.X = x
     else:
         adata.uns["layer_units"] = {**adata.uns.get("layer_units", {}), key_added: unit}

@@ -134,4 +134,5 @@ def patient(adata: AnnData, model: Model, path: StrPath, *, sample: str | None =
     check_samples(adata)
     if sample not in adata.obs_names and (sample is not None or adata.n_obs > 1):
         raise InputError(f"sample={sample!r} names none of the {adata.n_obs} samples; give one of obs_names.")
+    adata = in_memory(adata, options.pop("unit", None), options.pop("layer", None))
     cohort(adata if sample is None else adata[[sample]], model, path, **options)

@@ -14,8 +14,9 @@ from renalis._data.samples import check_classes, labelled_rows
 from renalis._data.scale import check_logged
 from renalis._data.slots import GeneMask, masked_genes, result_holder
 from renalis._data.tissues import ORIGIN_LABEL, normals_by_origin, origin_rows
+from renalis._data.units import LARGEST_LOG, doublings_per_step, stated_unit
 from renalis._data.values import Values
-from renalis._util.errors import check_count, check_share, listing
+from renalis._util.errors import InputError, check_count, check_share, listing
 from renalis._util.messages import note
 from renalis._util.threads import thread_map
 from renalis.tl._inputs import analysed_values, params, per_gene, storable_name
@@ -78,7 +79,9 @@ def degs(
     read = None if mask_var is None else genes
     tumours = {name: _sums(adata, layer, rows.labels.index[rows.labels == name], read) for name in cancers}
     lacking = [name for name in cancers if (normals == name).sum() < _MIN_NORMALS]
-    everyone = sum(tumours.values())
+    everyone = reduce(np.add, tumours.values())
+    if stated_unit(adata, layer) is None and moments(everyone)[0].max() > LARGEST_LOG:
+        raise InputError("These values are too high for logarithms; run renalis.pp.log2 first.")
     references = {
         name: everyone - sums if name in lacking else _sums(adata, layer, normals.index[normals == name], read)
         for name, sums in tumours.items()
@@ -86,6 +89,7 @@ def degs(
     change, fdr = np.stack(
         thread_map(lambda name: _welch(tumours[name], references[name]), cancers, -1, "Tests"), axis=2
     )
+    change *= doublings_per_step(adata, layer)
     found = (fdr < max_fdr) & (np.abs(change) > min_log2_change)
     specific = found & (found.sum(axis=1, keepdims=True) == 1)
 
