@@ -27,11 +27,11 @@ def unavailable(reason):
 
 
 @cache
-def why_no_r():
+def why_no_r(packages=("glmnet", "pvclust", "jsonlite", "TCGAbiolinks")):
     from renalis._r.session import resolve_backend
 
     try:
-        for package in ("glmnet", "pvclust", "jsonlite", "TCGAbiolinks"):
+        for package in packages:
             resolve_backend("r", package)
     except rn.BackendError as error:
         return str(error)
@@ -46,6 +46,11 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("r") and (reason := why_no_r()):
         unavailable(reason)
+
+
+@pytest.fixture
+def r_package():
+    return lambda name: (reason := why_no_r((name,))) and unavailable(reason)
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,5 @@
 import inspect
+import subprocess
 
 import anndata
 import matplotlib.pyplot as plt
@@ -137,3 +138,21 @@ def test_the_counts_that_scanpy_kept_are_named_and_can_replace_its_logarithms(af
             rn.models.StageClassifier().fit(after_scanpy, unit=unit)
     rn.pp.log2(after_scanpy, layer="counts")
     assert rn.models.StageClassifier().fit(after_scanpy).provenance_.unit == "log2_cpm"
+
+
+@pytest.mark.parametrize(("stale", "unit"), [({}, None), ({}, "counts"), ({"unit": "counts"}, None)])
+def test_a_file_from_scanpy_is_read_by_its_counts(after_scanpy, tissues, tmp_path, stale, unit):
+    after_scanpy.uns |= stale
+    after_scanpy.write_h5ad(tmp_path / "scanpy.h5ad")
+    found = rn.io.read(tmp_path / "scanpy.h5ad", unit)
+    assert found.uns["unit"] == "counts"
+    np.testing.assert_array_equal(found.X, tissues.X)
+
+
+@pytest.mark.r
+def test_every_result_reads_in_r(analysed, tmp_path, r_package):
+    r_package("rhdf5")
+    rn.io.write(analysed, tmp_path / "all.h5ad")
+    code = 'cat(format(rhdf5::h5read(commandArgs(TRUE), "/")$uns$evaluate$auroc, digits = 15))'
+    found = subprocess.check_output(["Rscript", "-e", code, tmp_path / "all.h5ad"])
+    assert float(found) == pytest.approx(analysed.uns["evaluate"]["auroc"])

@@ -1,10 +1,14 @@
-"""A full disk, a kill and Ctrl-C lose nothing and leave no half-written result."""
+"""A full disk, a kill, Ctrl-C and too little memory lose nothing and leave no half-written result."""
 
 import signal
 import subprocess
 import sys
 
+import anndata
+import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
 
 import renalis as rn
 
@@ -63,3 +67,17 @@ def test_ctrl_c_ends_a_parallel_fit_without_a_traceback_or_a_file(tmp_path):
         process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=120)[1], process.returncode) == ("", 130)
     assert [path.name for path in tmp_path.iterdir()] == ["data.h5ad"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+def test_a_job_past_a_cap_on_memory_stops_with_one_line_and_keeps_the_old_result(tmp_path):
+    genes = pd.DataFrame(index=[f"gene{number}" for number in range(50_000)])
+    empty = sparse.csr_matrix((10_000, len(genes)), dtype=np.float32)
+    anndata.AnnData(empty, var=genes, uns={"unit": "scaled"}).write_h5ad(tmp_path / "data.h5ad")
+    (tmp_path / "out.h5ad").write_text("earlier results")
+    program = "import resource as r; r.setrlimit(r.RLIMIT_DATA, (2**31, 2**31)); import renalis.__main__"
+    command = [sys.executable, "-c", program, *["convert", "data.h5ad", "--to", "scaled", "-o", "out.h5ad"]]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert "does not fit in memory" in done.stderr
+    assert (tmp_path / "out.h5ad").read_text() == "earlier results"

@@ -300,7 +300,13 @@ def test_input_past_the_limits_is_refused(write, tmp_path):
     huge = tarfile.TarInfo("huge.tsv")
     huge.size = 2**40
     anndata.AnnData(shape=(20_001, 2)).write_h5ad(tmp_path / "cells.h5ad")
+    halves = [tmp_path / f"{name}.h5ad" for name in "ab"]
+    for path in halves:
+        half = anndata.AnnData(np.full((10_001, 2), 50))
+        half.obs_names = path.stem + half.obs_names
+        half.write_h5ad(path)
     for path in (
+        halves,
         write("a.tar.gz", gzip.compress(huge.tobuf())),
         write("line.tsv.gz", gzip.compress(b"1" * 2**25, 1)),
         write("blank.tsv.gz", gzip.compress(b"gene\tA\nTP53\t1\n" + b"\n" * 2**23, 1)),

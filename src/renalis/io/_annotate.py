@@ -80,7 +80,11 @@ def _annotated(obs: pd.DataFrame, annotations: Sequence[Annotation], notes: list
         obs = _filled(obs, rows, source)
     unmatched = [name for name in obs.index if name not in matched] if clinical else []
     if unmatched:
-        notes.append(note(f"{len(unmatched)} of {len(obs)} samples found no clinical row: {listing(unmatched)}."))
+        unnamed = "file_name" in obs and not matched and not any(is_sheet)
+        remedy = " They are named after their files; give their sample sheet as a clinical table too." * unnamed
+        notes.append(
+            note(f"{len(unmatched)} of {len(obs)} samples found no clinical row: {listing(unmatched)}.{remedy}")
+        )
     elif clinical:
         tell(f"All {len(obs)} samples found a clinical row.")
 

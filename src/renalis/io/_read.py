@@ -9,7 +9,7 @@ import anndata
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.units import settle_unit, stated_unit
+from renalis._data.units import LOG, settle_unit, stated_unit
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath
 from renalis._util.messages import tell
@@ -34,10 +34,21 @@ def _read_h5ad(path: Path, unit: str | None) -> AnnData:
             adata = backed.to_memory()
         finally:
             backed.file.close()
-    layers = [name for name in adata.layers if unit and name and stated_unit(adata, name) == unit]
-    if layers and stated_unit(adata, None) not in (None, unit):
-        adata.X, adata.uns["unit"] = adata.layers["unstranded" if "unstranded" in layers else layers[0]].copy(), unit
+    if layer := _layer_for(adata, unit):
+        tell(f"Using the layer {layer!r} of {path}.")
+        adata.X, adata.uns["unit"] = adata.layers[layer].copy(), stated_unit(adata, layer)
+        adata.uns.pop("log1p", None)
     return adata
+
+
+def _layer_for(adata: AnnData, unit: str | None) -> str | None:
+    """The layer to take in place of `X`, if that is in another unit or an unknown one, as after scanpy's steps."""
+    own = stated_unit(adata, None)
+    outdated = "log1p" in adata.uns and not str(own).startswith(LOG)
+    if not (outdated or (own not in (None, unit) if unit else own is None)):
+        return None
+    fitting = [name for name in adata.layers if name and (its := stated_unit(adata, name)) and unit in (None, its)]
+    return min(fitting, key=lambda name: (stated_unit(adata, name) != "counts", name != "unstranded"), default=None)
 
 
 def annotations_of(clinical: Clinical | Sequence[Clinical] | None) -> list[Annotation]:
@@ -107,6 +118,8 @@ def read(
         for adata in found:
             adata.uns["unit"] = settle_unit(adata, unit)
         parts += found
+        shared = min((part.n_vars for part in parts), default=0)
+        check_shape("The pool of inputs", sum(part.n_obs for part in parts), shared, samples_first=True)
     if not parts:
         if not annotations and genes is None:
             raise InputError("There is nothing to read; give a file or folder.")

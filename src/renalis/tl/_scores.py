@@ -117,10 +117,9 @@ def _groups(tables: Mapping[str, pd.DataFrame], groups: pd.DataFrame, classes: l
         for within in [(values == group).to_numpy()]
         for name, table in tables.items()
     ]
-    columns = {"group": object, "predictor": object, "n_samples": int} | dict.fromkeys(MEASURES, float)
-    return (
-        pd.DataFrame(rows, columns=list(columns)).astype(columns).astype({"group": "category", "predictor": "category"})
-    )
+    # R's rhdf5 cannot read an empty column of 64-bit integers.
+    columns = {"group": "category", "predictor": "category", "n_samples": np.int32} | dict.fromkeys(MEASURES, float)
+    return pd.DataFrame(rows, np.arange(len(rows), dtype=np.int32), list(columns)).astype(columns)
 
 
 def substage_scores(table: pd.DataFrame, stages: pd.Series) -> pd.DataFrame:
