@@ -1,12 +1,16 @@
 # glmnet on plain numbers. Classes and folds count from 0, and genes are known by position alone.
 
 fit_folds <- function(x, codes, folds, alpha, loss, lambdas, thresh, maxit) {
-  glmnet::cv.glmnet(
-    x, factor(codes),
-    family = if (max(codes) == 1) "binomial" else "multinomial",
-    foldid = as.integer(folds) + 1L, alpha = alpha, type.measure = loss, lambda = lambdas,
-    thresh = thresh, maxit = maxit
-  )
+  fit <- function(...) {
+    glmnet::cv.glmnet(
+      x, factor(codes),
+      family = if (max(codes) == 1) "binomial" else "multinomial",
+      foldid = as.integer(folds) + 1L, alpha = alpha, type.measure = loss, lambda = lambdas, ...
+    )
+  }
+  precision <- list(thresh = thresh, maxit = maxit)
+  # glmnet 5 takes these as one argument.
+  if ("control" %in% names(formals(glmnet::glmnet))) fit(control = precision) else do.call(fit, precision)
 }
 
 # Genes x penalties x classes.

@@ -1,11 +1,21 @@
 # Values as they cross reticulate: a list of raw vectors, of which the first is JSON and the others are numbers and
 # bytes. Nothing rests on reticulate's own conversions, which differ by version and lose NA. _r/wire.py is the other end.
 
+# writeBin takes less than 2 GiB at a time.
+piece_length <- 2^27
+
 encode <- function(value) {
   blobs <- list()
   blob <- function(bytes) {
     blobs[[length(blobs) + 1]] <<- bytes
     length(blobs)
+  }
+  pieces <- function(x) {
+    if (length(x) <= piece_length) {
+      return(blob(writeBin(as.double(x), raw())))
+    }
+    piece <- function(start) pieces(x[start:min(start + piece_length - 1, length(x))])
+    vapply(seq(1, length(x), piece_length), piece, 0)
   }
   node <- function(x) {
     if (is.null(x)) {
@@ -17,7 +27,7 @@ encode <- function(value) {
     } else if (is.list(x) && !isS4(x)) {
       list(type = "list", names = I(enc2utf8(as.character(names(x)))), items = unname(lapply(x, node)))
     } else if (is.numeric(x) || is.logical(x)) {
-      list(type = if (is.logical(x)) "flags" else "numbers", blob = blob(writeBin(as.double(x), raw())))
+      list(type = if (is.logical(x)) "flags" else "numbers", blobs = I(pieces(x)))
     } else if (is.atomic(x)) {
       list(type = "text", values = I(enc2utf8(as.character(x))))
     } else {
@@ -31,9 +41,9 @@ encode <- function(value) {
 decode <- function(message) {
   text <- function(values) vapply(values, function(value) if (is.null(value)) NA_character_ else value, "")
   numbers <- function(node) {
-    bytes <- message[[node$blob + 1]]
-    values <- readBin(bytes, "double", length(bytes) / 8)
-    values[is.nan(values)] <- NA
+    values <- lapply(message[unlist(node$blobs) + 1], function(bytes) readBin(bytes, "double", length(bytes) / 8))
+    values <- if (length(values) == 1) values[[1]] else unlist(values)
+    if (anyNA(values)) values[is.nan(values)] <- NA
     if (length(node$shape) > 1) dim(values) <- unlist(node$shape)
     values
   }

@@ -10,7 +10,7 @@ def test_kipan_is_small_and_matches_an_independent_copy(cohort):
     assert Path(rn.datasets.__file__).with_name("kipan.h5ad").stat().st_size < 4e6
     np.testing.assert_allclose(adata.X, other[adata.obs_names, adata.var_names].X, atol=2**-13 + 1e-5, rtol=0)
     for column, least in {"project": 1, "ajcc_pathologic_stage": 0.99, "vital_status": 0.95}.items():
-        assert (adata.obs[column].astype(str) == other.obs[column].astype(str)).mean() >= least
+        assert (adata.obs[column].to_numpy(str) == other.obs[column].to_numpy(str)).mean() >= least
 
 
 def test_simulation_is_seeded_and_plants_what_it_says():

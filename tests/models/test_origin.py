@@ -42,7 +42,7 @@ def test_normals_are_classes_by_organ_and_metastases_never_train(tissues):
     table = model.predict(tissues).set_index("sample")
     for sample, ranking in table["ranking"].items():
         assert ranking.split("|") == [name[2:] for name in table.filter(like="p_").loc[sample].nlargest(3).index]
-    assert table["ranking"].str.split("|").str[0].equals(table["prediction"])
+    assert table["ranking"].str.split("|").str[0].tolist() == table["prediction"].tolist()
 
 
 def test_the_five_models_have_the_papers_five_measures(make_tissues):

@@ -82,7 +82,7 @@ def gene_facts(var: pd.DataFrame) -> pd.DataFrame:
     if "gene_type" in var:
         coding = var["gene_type"].astype(str).str.replace("-", "_") == "protein_coding"
     if "chromosome" in var:
-        autosomal = var["chromosome"].astype(str).str.removeprefix("chr").str.isdigit()
+        autosomal = var["chromosome"].astype(str).str.removeprefix("chr").str.fullmatch(r"\d+", na=False)
     return pd.DataFrame({"length": length, "coding": coding, "autosomal": autosomal})
 
 

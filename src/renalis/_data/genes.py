@@ -147,7 +147,7 @@ def match_genes(available: pd.DataFrame, wanted: pd.Index) -> pd.Series:
     exact = wanted.isin(available.index)
     found = dict(zip(wanted[exact], wanted[exact], strict=True))
     if not exact.all():
-        symbols = available["gene_name"].astype(str).str.upper().tolist() if "gene_name" in available else None
+        symbols = [str(name).upper() for name in available["gene_name"].tolist()] if "gene_name" in available else None
         offered = [
             (name, gene if symbols is None else _with_symbol(gene, symbols[at]))
             for at, (name, gene) in enumerate(zip(available.index.tolist(), identify(available.index), strict=True))

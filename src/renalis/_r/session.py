@@ -3,6 +3,7 @@
 import builtins
 import os
 import sys
+import threading
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from renalis._util.messages import note, tell
 BACKENDS = ("python", "r", "auto")
 RPY2_REMEDY = "install R, then run pip install 'rpy2==3.5.17' (R before 4.5) or pip install rpy2 (R 4.5 and later)"
 
+# R is not safe for threads, on which joblib may run folds.
+_ONE_THREAD_IN_R = threading.Lock()
 _IN_WHEEL = Path(__file__).parent / "bridge"
 BRIDGE = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "r_shims" / "bridge"
 
@@ -81,8 +84,9 @@ def call(script: str, function: str, **arguments: Any) -> dict[str, Any]:
     if "rpytools" in sys.modules:  # reticulate's module; rpy2 would start a second R
         reply = wire.decode(_calling_r()(wire.encode({"script": path, "name": function, "arguments": arguments})))
     else:
-        r, guarded = _start()
-        reply = _from_r(r, guarded(path, function, _to_r(r, arguments)))
+        with _ONE_THREAD_IN_R:
+            r, guarded = _start()
+            reply = _from_r(r, guarded(path, function, _to_r(r, arguments)))
     for warning in reply["warnings"]:
         note(f"R warns in {script}: {warning}")
     if len(reply["error"]):

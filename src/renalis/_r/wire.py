@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+# As in wire.R.
+_PIECE_LENGTH = 2**27
+
 
 @dataclass(frozen=True)
 class RObject:
@@ -49,8 +52,9 @@ def encode(value: Any) -> list[bytearray]:
         array = plain_vector(x)
         if array.dtype == object:
             return {"type": "text", "values": array.tolist()}
-        numbers = array.astype(float, copy=False).ravel(order="F")
-        return {"type": "flags" if array.dtype == bool else "numbers", "blob": blob(numbers.data), "shape": array.shape}
+        pieces = np.split(array.ravel(order="F"), range(_PIECE_LENGTH, array.size, _PIECE_LENGTH))
+        numbers = [blob(piece.astype(float, copy=False).data) for piece in pieces]
+        return {"type": "flags" if array.dtype == bool else "numbers", "blobs": numbers, "shape": array.shape}
 
     header = bytearray(json.dumps(node(value)).encode())
     return [header, *blobs]
@@ -72,7 +76,9 @@ def decode(message: Sequence[bytearray]) -> Any:
             case "table":
                 return pd.DataFrame(value(node["columns"]), value(node["index"]))
             case "numbers" | "flags":
-                return from_r_numbers(np.frombuffer(message[node["blob"]]), flags=node["type"] == "flags")
+                pieces = [np.frombuffer(message[at]) for at in node["blobs"]]
+                numbers = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+                return from_r_numbers(numbers, flags=node["type"] == "flags")
         return None
 
     return value(json.loads(message[0]))

@@ -24,19 +24,24 @@ def version() -> str:
     return rn.__version__
 
 
+def _for_r(adata: AnnData) -> Samples:
+    """A `renalis_samples` has one matrix, so the layers stay behind."""
+    return to_parts(adata, layers=False)
+
+
 def read(x: Samples) -> Samples:
     """Files as a matrix with its tables."""
-    return to_parts(samples_of(x))
+    return _for_r(samples_of(x))
 
 
 def fetch(projects: np.ndarray, **options: Any) -> Samples:
     """GDC projects as the same."""
-    return to_parts(rn.io.fetch_tcga(list(projects), **options))
+    return _for_r(rn.io.fetch_tcga(list(projects), **options))
 
 
 def kipan(project: str | None = None) -> Samples:
     """The bundled cohort as the same."""
-    return to_parts(rn.datasets.kipan(project))
+    return _for_r(rn.datasets.kipan(project))
 
 
 def _kept(model: "rn.models.Model") -> dict[str, Any]:

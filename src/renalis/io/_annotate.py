@@ -38,7 +38,7 @@ def unique_names(names: pd.Series, fallback: pd.Series) -> pd.Index:
         distinct = names.where(~names.duplicated(keep=False), names + "_" + fallback.astype(str).str[:length])
         if distinct.is_unique:
             break
-    return pd.Index(distinct.tolist(), dtype=object)
+    return pd.Index(distinct.tolist(), dtype=str)
 
 
 def standard_obs(obs: pd.DataFrame, source: object) -> pd.DataFrame:

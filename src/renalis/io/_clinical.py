@@ -111,7 +111,7 @@ def _labels(columns: _Columns) -> pd.DataFrame:
         wilms = pd.concat(
             [
                 pd.Series(False, stage.index),
-                *(ids.astype(str).str.match("TARGET") for ids in owners if ids is not None),
+                *(ids.astype(str).str.match("TARGET", na=False) for ids in owners if ids is not None),
             ],
             axis=1,
         ).any(axis=1)

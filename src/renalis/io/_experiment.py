@@ -22,7 +22,9 @@ _PACKAGE = "SummarizedExperiment"
 
 
 def _assays(parts: dict[str, Any], source: object) -> Assays:
-    samples, genes = (pd.Index(parts[axis], dtype=object) for axis in ("samples", "genes"))
+    samples, genes = (
+        pd.Index(["NA" if name is None else name for name in parts[axis]], dtype=str) for axis in ("samples", "genes")
+    )
     matrices = {name: values.reshape(len(samples), len(genes)) for name, values in parts["assays"].items()}
     row_data = pd.DataFrame(parts["row_data"], genes)
     var = gene_table(list(genes), row_data)
@@ -65,11 +67,11 @@ def _columns(table: pd.DataFrame) -> dict[str, np.ndarray]:
     return {str(name): plain_vector(values) for name, values in table.items()}
 
 
-def to_parts(adata: AnnData) -> dict[str, Any]:
+def to_parts(adata: AnnData, *, layers: bool = True) -> dict[str, Any]:
     """The inverse of `from_parts`."""
     unit = stated_unit(adata, None)
     matrices = {unit or "X": stored_values(adata, None)}
-    matrices |= {name: stored_values(adata, name) for name in adata.layers if name and name not in matrices}
+    matrices |= {name: stored_values(adata, name) for name in adata.layers if layers and name and name not in matrices}
     return {
         "assays": {name: dense(x).T for name, x in matrices.items()},
         "samples": adata.obs_names.to_numpy(object),

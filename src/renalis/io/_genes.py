@@ -30,7 +30,7 @@ def gene_rows(ids: list[str]) -> np.ndarray:
 def gene_table(ids: list[str], columns: pd.DataFrame) -> pd.DataFrame:
     """The gene facts among a file's text `columns`, under renalis's names."""
     names = [plain(name) for name in columns.columns]
-    var = pd.DataFrame(index=pd.Index(ids, dtype=object))
+    var = pd.DataFrame(index=pd.Index(ids, dtype=str))
     for fact, spellings in GENE_FACTS.items():
         if (at := find(names, spellings)) is not None:
             var[fact] = columns.iloc[:, at].to_numpy()
@@ -77,7 +77,7 @@ def resolve_repeats(
         names = var.index.where(~unnamed, "unnamed").to_series()
         copy_number = names.groupby(level=0).cumcount() + 1
         apart = (unnamed | names.isin(dates)) & (copy_number > 1)
-        var.index = pd.Index(names.where(~apart, names + " (" + copy_number.astype(str) + ")").tolist(), dtype=object)
+        var.index = pd.Index(names.where(~apart, names + " (" + copy_number.astype(str) + ")").tolist(), dtype=str)
     if var.index.is_unique:
         return [x for x, _ in arrays], var
 

@@ -110,10 +110,10 @@ def _from_gene_rows(table: Table, id_column: int, usual_unit: str | None) -> Ass
     genes = gene_rows(ids)
     x = _without_tallies(table.numbers, genes).T
     var = gene_table(ids, table.frame())[genes]
-    samples = pd.Index([table.header[position] for position in table.numeric], dtype=object)
+    samples = pd.Index([table.header[position] for position in table.numeric], dtype=str)
     plain_header = [plain(name) for name in table.header[:6]]
     if plain_header == ["geneid", "chr", "start", "end", "strand", "length"]:
-        files = pd.Index([PureWindowsPath(name).name.removesuffix(".bam") for name in samples], dtype=object)
+        files = pd.Index([PureWindowsPath(name).name.removesuffix(".bam") for name in samples], dtype=str)
         return Assays(table.path, {"counts": x}, pd.DataFrame(index=files if files.is_unique else samples), var)
     below = [
         [row[position].strip() if position < len(row) else "" for position in (0, *table.numeric)]
@@ -158,7 +158,7 @@ def matrix_assays(table: Table) -> Assays:
         return _from_gene_rows(table, id_column, usual_unit)
     ids = [table.header[position] for position in table.numeric]
     genes, samples = gene_rows(ids), gene_rows(table.text[id_column])
-    obs = table.frame().set_axis(pd.Index(table.text[id_column], dtype=object))
+    obs = table.frame().set_axis(pd.Index(table.text[id_column], dtype=str))
     obs = obs.loc[samples, obs.columns != ""]
     x = _without_tallies(_without_tallies(table.numbers, samples).T, genes).T
     return Assays(table.path, {"values": x}, obs, gene_table(ids, pd.DataFrame())[genes], usual_unit)

@@ -122,5 +122,5 @@ def read_sample_files(paths: Sequence[Path], first: Table | None = None) -> Assa
             matrices[name][row] = values
 
     thread_map(fill, range(len(paths)), -1, "Reading")
-    obs = pd.DataFrame({"file_name": [path.name for path in paths]}, pd.Index(sample_names(paths), dtype=object))
+    obs = pd.DataFrame({"file_name": [path.name for path in paths]}, pd.Index(sample_names(paths), dtype=str))
     return complete(Assays(paths[0] if len(paths) == 1 else f"The folder of {paths[0]}", matrices, obs, var))

@@ -117,7 +117,7 @@ class OriginClassifier(Model):
         genes = logged.var.loc[logged.var["origin_panel"], list(_GENE_COLUMNS)].rename(columns=_GENE_COLUMNS)
         self.gene_counts_ = logged.uns["origin_panel"]["counts"]
         self.notes_ += logged.uns["degs"]["notes"]
-        return Learned(forest, genes.astype({"specific_to": object}), x, held_out, scale)
+        return Learned(forest, genes.astype({"specific_to": object}).infer_objects(), x, held_out, scale)
 
     def _more_columns(self, reading: Reading) -> dict[str, Any]:
         ranked = np.array(self.classes_)[np.argsort(-reading.p, axis=1, kind="stable")[:, :_RANKED]]

@@ -168,6 +168,7 @@ class StageClassifier(Model):
 
         found = logged.var[list(_GENE_COLUMNS)].rename(columns=_GENE_COLUMNS)
         genes = found[found.select_dtypes(bool).any(axis=1)].astype({"pattern": object}).fillna({"pattern": ""})
+        genes = genes.infer_objects()
         self.gene_counts_ = {"given": logged.n_vars} | logged.uns["stage_panel"]["counts"]
         self.search_ = logged.uns["networks"]["table"]
         self.notes_ += logged.uns["stage_panel"]["notes"] + logged.uns["substage"]["notes"]
@@ -232,7 +233,7 @@ class StageClassifier(Model):
         if self.method == "paper":
             self.gene_counts_, self.search_ = header["gene_counts"], pd.DataFrame(header["search"])
         else:
-            self.substage_reliability_ = pd.DataFrame.from_dict(header["substage_reliability"], orient="index")
+            self.substage_reliability_ = pd.DataFrame.from_dict(dict(header["substage_reliability"]), orient="index")
             self.substages_ = unpack(Substages, "substages", arrays)
 
 

@@ -129,7 +129,7 @@ def substage_scores(table: pd.DataFrame, stages: pd.Series) -> pd.DataFrame:
         part = table[stages.isin(pair).to_numpy()].assign(truth=stages[stages.isin(pair)].to_numpy())
         p = chances_of(part, list(pair))
         if part["truth"].nunique() == 2 and not np.isnan(p).all():
-            p /= p.sum(axis=1, keepdims=True).clip(1e-300)
+            p = p / p.sum(axis=1, keepdims=True).clip(1e-300)
             figures = score(part["truth"].to_numpy(), np.array(pair)[p.argmax(axis=1)], p, pair)
             rows[" or ".join(pair)] = figures | {"majority": part["truth"].value_counts(normalize=True).max()}
     known = stages.isin(STAGES).to_numpy() & table["substage"].notna().to_numpy()

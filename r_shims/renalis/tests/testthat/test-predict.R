@@ -65,3 +65,11 @@ test_that("bad input is a short condition that names its cause", {
     expect_lt(nchar(conditionMessage(condition)), 400)
   }
 })
+
+test_that("genes whose ids did not map, and are NA, change nothing", {
+  needs_python()
+  padded <- rbind(unstaged, 5, 7)
+  rownames(padded) <- c(rownames(unstaged), NA, NA)
+  expect_message(calls <- predict_stage(padded, unit), "2 genes have no id")
+  expect_equal(calls, predict_stage(unstaged, unit))
+})

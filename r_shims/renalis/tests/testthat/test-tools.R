@@ -42,3 +42,20 @@ test_that("the set-up call remembers a Python that has the package, and refuses 
   expect_error(setup_renalis(python = Sys.which("false")), "has no renalis", class = "renalis_error")
   expect_identical(setup_renalis(python = Sys.getenv("RETICULATE_PYTHON")), readLines(remembered_python()))
 })
+
+test_that("numbers cross whole when they go in several pieces", {
+  needs_python()
+  side <- python_side()
+  wire <- reticulate::import("renalis._r.wire")
+  usual <- side$piece_length
+  set_pieces <- function(length) {
+    side$piece_length <- length
+    reticulate::py_set_attr(wire, "_PIECE_LENGTH", as.integer(length))
+  }
+  expected <- kipan("TCGA-KICH")
+  calls <- predict_stage(expected[, 1:3])
+  on.exit(set_pieces(usual))
+  set_pieces(1000)
+  expect_identical(kipan("TCGA-KICH"), expected)
+  expect_identical(predict_stage(expected[, 1:3]), calls)
+})
