@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, roc_auc_score
+from statsmodels.stats.proportion import proportion_confint
 
 import renalis as rn
 
@@ -189,3 +190,18 @@ with cluster, Client(cluster) as client:
 def test_too_many_folds_for_a_class(quick, counts):
     with pytest.raises(rn.InputError, match="fewer folds"):
         rn.tl.evaluate(counts, quick(), LABEL, folds=50)
+
+
+def test_three_patients_called_right_do_not_prove_a_perfect_model(tissues):
+    patients = tissues.obs["patient"].str[-4:].astype(int)
+    adata = tissues[
+        (tissues.obs["sample_type"] == "Primary Tumor") & ((tissues.obs["project"] != "TCGA-KIRC") | (patients <= 3))
+    ].copy()
+    rn.tl.evaluate(adata, rn.models.OriginClassifier(), "project", folds=3, repeats=2)
+    rare, overall = (
+        adata.uns["evaluate"]["per_class"].loc["TCGA-KIRC"],
+        adata.uns["evaluate"]["comparison"].loc["model"],
+    )
+    assert rare["sensitivity"] == overall["accuracy"] == 1
+    for found, n in ((rare["sensitivity_lower"], 3), (rare["specificity_lower"], 80), (overall["accuracy_lower"], 83)):
+        assert found == pytest.approx(proportion_confint(n, n, method="wilson")[0])

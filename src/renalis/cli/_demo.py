@@ -64,8 +64,9 @@ def run(arguments: Namespace) -> None:
         model.save(folder / "model.renalis")
         io.write_table(table, folder / "predictions.csv")
         new.write_h5ad(folder / "patients.h5ad", convert_strings_to_categoricals=False)
+        beside_the_truth = ["sample", "group", "prediction", "true_half", "substage", "true_stage", "T_category"]
         report.predictions(
-            table,
+            table[[*beside_the_truth, *table.columns.drop(beside_the_truth)]],
             model,
             folder / "report.html",
             trees=model.dendrograms(new),

@@ -138,7 +138,7 @@ def survival(adata: AnnData, *, project: str | None = None, key: str = "evaluate
             alpha=0.5,
         )
     ax.set(xlabel="Years", ylabel="Share alive", ylim=(0, 1.02), title=literal(project or ""))
-    return legend(ax, "lower left")
+    return legend(ax, "best")
 
 
 def gene_stability(adata: AnnData, *, n_genes: int = 20, key: str = "evaluate", ax: Axes | None = None) -> Axes:

@@ -19,7 +19,7 @@ from renalis._data.stages import HALVES, STAGES
 from renalis.tl._inputs import storable_name
 
 STATUSES = ("ok", "uncertain", "unlike_training", "low_coverage")
-_RESAMPLES = 1000
+_RESAMPLES, _Z = 1000, 1.959964
 _FOLD = ["repeat", "fold"]
 
 
@@ -60,15 +60,27 @@ def resampled_weights(patients: pd.Series, seed: int) -> np.ndarray:
     return np.vstack([np.ones(len(names)), draws])[:, owner]
 
 
-def with_interval(name: str, values: np.ndarray) -> dict[str, float]:
-    """The figure of the first weighting, and the middle 95% of the others."""
+def with_interval(name: str, values: np.ndarray, n_patients: float = np.inf) -> dict[str, float]:
+    """The figure of the first weighting, and the middle 95% of the others.
+
+    Resampling finds no doubt in a perfect or a zero share, so that gets Wilson's interval for its `n_patients`.
+    """
     known = values[1:][~np.isnan(values[1:])]
     lower, upper = np.quantile(known, [0.025, 0.975]) if len(known) else (np.nan, np.nan)
+    doubt = _Z**2 / (n_patients + _Z**2)
+    lower, upper = (1 - doubt, 1) if lower > 1 - 1e-9 else (0, doubt) if upper == lower == 0 else (lower, upper)
     return {name: float(values[0]), f"{name}_lower": lower, f"{name}_upper": upper}
 
 
-def _with_intervals(names: tuple[str, ...], values: np.ndarray) -> dict[str, float]:
-    return {key: figure for pair in zip(names, values, strict=True) for key, figure in with_interval(*pair).items()}
+def _with_intervals(n_patients: Mapping[str, float], values: np.ndarray) -> dict[str, float]:
+    """Of each measure that `n_patients` names."""
+    intervals = map(with_interval, n_patients, values, n_patients.values())
+    return {key: float(figure) for interval in intervals for key, figure in interval.items()}
+
+
+def _class_sizes(table: pd.DataFrame) -> pd.Series:
+    """A repeat is no new patient."""
+    return table["truth"].value_counts() / table["repeat"].nunique()
 
 
 def _resampled(table: pd.DataFrame, classes: list[str], weights: np.ndarray) -> np.ndarray:
@@ -89,11 +101,12 @@ def _candidate_sets(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
 
 def class_scores(table: pd.DataFrame, classes: list[str], weights: np.ndarray) -> pd.DataFrame:
     """Each class against the rest, over all held-out predictions together."""
-    present = [at for at, name in enumerate(classes) if (table["truth"] == name).any()]
-    by_class = weighted_scores(*_arrays(table, classes), weights)[1]
-    return pd.DataFrame.from_dict(
-        {classes[at]: _with_intervals(CLASS_MEASURES, by_class[at]) for at in present}, "index"
-    )
+    sizes, rows = _class_sizes(table), {}
+    for name, values in zip(classes, weighted_scores(*_arrays(table, classes), weights)[1], strict=True):
+        if size := sizes.get(name):
+            of_others = {"accuracy": sizes.sum(), "specificity": sizes.sum() - size}
+            rows[name] = _with_intervals(dict.fromkeys(CLASS_MEASURES, size) | of_others, values)
+    return pd.DataFrame.from_dict(rows, "index")
 
 
 def _calibration(table: pd.DataFrame, classes: list[str], seed: int) -> dict[str, float]:
@@ -156,9 +169,10 @@ def summarise(
     table = tables["model"]
     weights, folds = resampled_weights(table["patient"], seed), fold_scores(table, classes)
     resampled = {name: _resampled(other, classes, weights) for name, other in tables.items()}
-    leads = tuple(f"lead_{name}" for name in MEASURES)
+    sizes, leads = _class_sizes(table), {f"lead_{name}": np.inf for name in MEASURES}
+    resting_on = dict.fromkeys(MEASURES, sizes.min()) | dict.fromkeys(["accuracy", "brier"], sizes.sum())
     comparison = {
-        name: _with_intervals(MEASURES, values) | _with_intervals(leads, resampled["model"] - values)
+        name: _with_intervals(resting_on, values) | _with_intervals(leads, resampled["model"] - values)
         for name, values in resampled.items()
     }
     covered, set_sizes = _candidate_sets(table)
