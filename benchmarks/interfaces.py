@@ -30,7 +30,12 @@ def cli(*arguments):
 
 
 def python(code, *arguments):
-    return [sys.executable, "-c", f"import sys, renalis as rn; a = sys.argv; {code}", *arguments]
+    return [
+        sys.executable,
+        "-c",
+        f"import logging, sys, renalis as rn; logging.disable(); a = sys.argv; {code}",
+        *arguments,
+    ]
 
 
 def r(code, *arguments):
@@ -46,9 +51,9 @@ def compare(name, *commands, peer=None):
     costs = [command and process(*command, **ENVIRONMENT) for command in commands]
     cells = [f"{cost[0]:.1f} s, {cost[1]:.1f} GB" if cost else "" for cost in [*costs, None, None][:3]]
     if peer:
-        ours = next(filter(None, costs))[0]
-        theirs = process(*peer, limit=patience(ours), **ENVIRONMENT)
-        over = [f"over {patience(ours):.1f} s", f"over {patience(ours) / ours:.1f}"]
+        ours, limit = next(filter(None, costs))[0], patience(max(filter(None, costs))[0])
+        theirs = process(*peer, limit=limit, **ENVIRONMENT)
+        over = [f"over {limit:.1f} s", f"over {limit / ours:.1f}"]
         cells += [f"{theirs[0]:.1f} s, {theirs[1]:.1f} GB", f"{theirs[0] / ours:.1f}"] if theirs else over
     row(name, *cells)
 

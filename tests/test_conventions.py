@@ -77,10 +77,14 @@ def assert_same(found, expected):
         np.testing.assert_array_equal(found, expected)
 
 
-def test_every_result_survives_h5ad(analysed, tmp_path):
-    analysed.write_h5ad(tmp_path / "all.h5ad")
+@pytest.mark.parametrize("order", "CF")
+def test_every_result_survives_h5ad(analysed, tmp_path, order):
+    analysed = analysed.copy()
+    analysed.raw, analysed.X = analysed, np.array(analysed.X, order=order)
+    rn.io.write(analysed, tmp_path / "all.h5ad")
     back = anndata.read_h5ad(tmp_path / "all.h5ad")
-    for slot in ("uns", "obsm", "varm"):
+    assert_same({"X": back.X, "raw": back.raw.X}, {"X": analysed.X, "raw": analysed.X})
+    for slot in ("uns", "obsm", "varm", "layers"):
         assert_same(dict(getattr(back, slot)), dict(getattr(analysed, slot)))
     assert_same(back.var, analysed.var)
 

@@ -44,6 +44,7 @@ if __name__ == "__main__":
         parser.error(f"there is no vignette {', '.join(sorted(unknown))}")
     os.environ |= {
         "RENALIS_VIGNETTE_OUTPUT": str(OUTPUT.resolve()),
+        "RENALIS_PROGRESS": "0",
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     }
     if arguments.gdc:

@@ -74,14 +74,16 @@ def test_the_unit_changes_nothing_if_lengths_are_known(case, unit):
     same(model.predict(converted), model.predict(new), 1e-4)
 
 
-def test_order_cores_and_storage_do_not_change_the_file(case, tmp_path):
+def test_order_cores_and_storage_do_not_change_the_file(case, tmp_path, monkeypatch):
     model, label, training, _ = case
     model.save(tmp_path / "expected")
     thin = training[::-1, ::-1].copy()
     thin.X = sparse.csc_matrix(thin.X)
     thin.write_h5ad(tmp_path / "sparse.h5ad", convert_strings_to_categoricals=False)
     backed, untouched = anndata.read_h5ad(tmp_path / "sparse.h5ad", backed="r"), training.copy()
-    for form in (training[::-1], backed):
+    monkeypatch.setattr("renalis._data.values._TILE", 64)
+    by_gene = anndata.AnnData(np.asfortranarray(training.X), training.obs, training.var, training.uns)
+    for form in (training[::-1], backed, by_gene):
         replace(model, n_jobs=1).fit(form, label).save(tmp_path / "found")
         assert (tmp_path / "found").read_bytes() == (tmp_path / "expected").read_bytes()
     same(model.predict(backed[np.arange(backed.n_obs) < 5]), model.predict(training[::-1][:5]))

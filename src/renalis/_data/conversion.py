@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from renalis._data.genes import annotation
 from renalis._data.units import LOG, MANY_GENES
-from renalis._data.values import Change, Reader, Values, dense
+from renalis._data.values import Change, Reader, Values, dense_rows
 from renalis._util.errors import InputError
 from renalis._util.threads import map_blocks
 
@@ -34,7 +34,7 @@ def linear_reader(adata: AnnData, genes: pd.Series, unit: str, layer: str | None
     if not unit.startswith(LOG):
         return values.read
     # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
-    negative = np.concatenate(map_blocks(lambda rows: (dense(values.stored[rows]) < 0).any(axis=1), adata.shape))
+    negative = np.concatenate(map_blocks(lambda rows: (dense_rows(values.stored, rows) < 0).any(axis=1), adata.shape))
     if not offset_free and adata.n_vars < MANY_GENES and negative.any() and not negative.all():
         raise InputError(
             "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "

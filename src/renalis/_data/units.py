@@ -6,7 +6,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from renalis._data.slots import check_samples
-from renalis._data.values import dense, stored_values
+from renalis._data.values import dense, dense_rows, stored_values
 from renalis._util.errors import InputError, check_choice
 from renalis._util.threads import map_blocks
 
@@ -88,7 +88,7 @@ def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:
     """The rows that a few quick passes cannot clear."""
 
     def cleared(rows: slice) -> np.ndarray:
-        block = dense(x[rows])
+        block = dense_rows(x, rows)
         with np.errstate(invalid="ignore", over="ignore"):
             if unit in (LOG + "cpm", LOG + "tpm"):
                 return np.exp2(block, dtype=np.float32).sum(axis=1) < _UNLOGGED_MILLION

@@ -14,6 +14,9 @@ from renalis._util.threads import map_blocks
 
 R = TypeVar("R")
 
+# So many genes at a time stay in the cache as they are turned.
+_TILE = 1024
+
 # From some rows to their values.
 Reader = Callable[[slice], np.ndarray]
 # From a block of samples to their new values, in its place if possible.
@@ -36,9 +39,24 @@ def dense(x: Any) -> np.ndarray:
     return x.toarray() if sparse.issparse(x) else x
 
 
-def gather(read: Reader, shape: tuple[int, int], change: Change | None = None) -> np.ndarray:
-    """All that `read` gives, as one new array in double precision, after any `change` to each block."""
-    x = np.empty(shape)
+def lies_by_gene(x: Any) -> bool:
+    """Whether each gene's values are side by side in memory, as after reading a table with genes in rows."""
+    return isinstance(x, np.ndarray) and x.strides[1] > x.strides[0]
+
+
+def dense_rows(x: np.ndarray | sparse.spmatrix, rows: slice | np.ndarray) -> np.ndarray:
+    """Some rows of stored values, each with its values side by side."""
+    if not lies_by_gene(x):
+        return dense(x[rows])
+    block = np.empty((len(x[rows, 0]), x.shape[1]), x.dtype)
+    for start in range(0, x.shape[1], _TILE):
+        block[:, start : start + _TILE] = x[rows, start : start + _TILE]
+    return block
+
+
+def gather(read: Reader, shape: tuple[int, int], change: Change | None = None, dtype: Any = float) -> np.ndarray:
+    """All that `read` gives, as one new array, after any `change` to each block."""
+    x = np.empty(shape, dtype)
 
     def fill(rows: slice) -> None:
         block = x[rows]
@@ -66,7 +84,7 @@ class Values:
 
     def look(self, rows: slice) -> np.ndarray:
         """Some rows in their stored type. They may be the data themselves, and must not be changed."""
-        x = dense(self.stored[rows if self._rows is None else self._rows[rows]])
+        x = dense_rows(self.stored, rows if self._rows is None else self._rows[rows])
         x = x if self._columns is None else x.take(self._columns, axis=1)
         if x.dtype.kind not in "iub" and not np.isfinite(x := x if x.dtype.kind == "f" else x.astype(float)).all():
             row, column = np.argwhere(~np.isfinite(x))[0]
@@ -84,11 +102,14 @@ class Values:
         """What `function` finds in each block, which it only looks at."""
         return map_blocks(lambda rows: function(self.look(rows)), self.shape, "Samples")
 
+    def _is_plain(self) -> bool:
+        return not sparse.issparse(self.stored) and self.stored.dtype == float and self.stored.flags.c_contiguous
+
     def whole(self) -> np.ndarray:
         """All rows in double precision, to look at."""
-        if self._rows is None and self._columns is None and type(self.stored) is np.ndarray:
+        if self._rows is None and self._columns is None and self._is_plain():
             self.map(len)
-            return np.ascontiguousarray(self.stored, float)
+            return self.stored
         return gather(self.look, self.shape)
 
 

@@ -1,11 +1,13 @@
 """Samples and tables to files, whole or not at all."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from anndata import AnnData
 
+from renalis._data.values import dense_rows, gather, lies_by_gene
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath, staged
 
@@ -31,6 +33,16 @@ def _check_room(draft: Path, adata: AnnData) -> None:
             os.posix_fallocate(file.fileno(), 0, adata.__sizeof__() + 2**20)
 
 
+def _by_sample(adata: AnnData) -> AnnData:
+    """With `X` laid out as the file has it. h5py would take many times as long to turn it."""
+    if adata.is_view or not lies_by_gene(x := adata.X):
+        return adata
+    slots = ("obs", "var", "uns", "obsm", "varm", "obsp", "varp", "raw")
+    layers = {name: layer for name, layer in adata.layers.items() if name}
+    turned = gather(partial(dense_rows, x), x.shape, dtype=x.dtype)
+    return AnnData(turned, layers=layers, **{slot: getattr(adata, slot) for slot in slots})
+
+
 def write(adata: AnnData, path: StrPath) -> None:
     """Write ``.h5ad``, or ``.rds`` holding a SummarizedExperiment, whole or not at all."""
     suffix = check_format(path)
@@ -38,7 +50,7 @@ def write(adata: AnnData, path: StrPath) -> None:
     with staged(path) as draft:
         if suffix == ".h5ad":
             _check_room(draft, adata)
-            adata.write_h5ad(draft)
+            _by_sample(adata).write_h5ad(draft)
         else:
             from renalis.io._experiment import write_rds
 
