@@ -21,6 +21,8 @@ _MAX_STEPS = 20_000
 _SAFE_MOVE = 1.5
 # Far above what single precision can do to a score.
 _ROUGH_ERROR = 0.01
+# Most genes that seem ready to enter before this point would only leave again.
+_NEARLY_CONVERGED = 0.003
 
 
 class Terms(NamedTuple):
@@ -347,7 +349,7 @@ def solve_path(
     explained, staleness = 0.0, np.inf
     for step in range(len(lambdas)):
         l1, l2 = lambdas[step] * alpha, lambdas[step] * (1.0 - alpha)
-        conjugate, crowded, last_slope = False, False, 1.0
+        conjugate, look_due, last_slope = False, True, 1.0
         for iteration in range(_MAX_STEPS + 1):
             if iteration == _MAX_STEPS:
                 return step
@@ -360,7 +362,8 @@ def solve_path(
             converged = error <= tolerance * l1
 
             found = 0
-            if converged or crowded or iteration == 1:
+            if converged or (look_due and error < _NEARLY_CONVERGED * l1):
+                look_due = False
                 found = _violators(z, sd, weight, residual, l1, 1.0 + tolerance, screen)
                 if converged and found == 0:
                     break
@@ -378,7 +381,7 @@ def solve_path(
 
             # Correlated genes violate together and few of them stay, so the strongest go first.
             admitted = min(found, 4 + count // 8)
-            crowded = admitted < found
+            look_due |= admitted < found
             if count + admitted > room:
                 return OUT_OF_ROOM
             for _ in range(admitted):
