@@ -16,7 +16,7 @@ _SHARING = 0.5
 # Members are weighted by this power of their held-out likelihood, so that only a clear winner dominates.
 _TRUST = 0.25
 _MIN_PER_SIDE = 3
-_MOST_STEPS = 300
+_MOST_STEPS = 1000
 _MIN_FOR_ARTEFACTS = 500
 
 
@@ -60,7 +60,6 @@ def _conjugate_gradients(times: Callable[[np.ndarray], np.ndarray], targets: np.
     solutions, residuals, directions = np.zeros_like(targets), targets.copy(), targets.copy()
     squares = np.square(targets).sum(axis=0)
     enough = 1e-10 * squares
-    # So strong a ridge ends this in a few dozen steps, however many the rows.
     for _ in range(_MOST_STEPS):
         if not (unsolved := squares > enough).any():
             break
@@ -103,25 +102,31 @@ class _Blend:
         means = self.in_groups.T @ values / (self.in_groups.T @ used).clip(1)
         targets = (used * (values - self.in_groups @ means)).astype(np.float32)
         reach = np.where(self.own, 1, sharing).astype(np.float32)
+        rows, duals = used[:, 0], np.zeros_like(targets)
         if member.n_genes is None:
             genes, emphasis, z = np.arange(self.z.shape[1]), np.ones((1, 1), np.float32), self.z
-            diagonal = self.gram.diagonal()[:, None]
+            factor = self.gram if rows.all() else self.gram[np.ix_(rows, rows)]
+            diagonal = factor.diagonal()[:, None]
         else:
             genes, emphasis = self._emphasised(targets * reach, member)
             z = self.z.take(genes, axis=1)
-            diagonal = np.square(z) @ emphasis
+            factor = z[rows]
+            diagonal = np.square(factor) @ emphasis
+        used = used[rows]
         ridge = member.penalty * ((diagonal * used).sum(axis=0) / used.sum(axis=0)).clip(1e-12).astype(np.float32)
 
-        def times(duals: np.ndarray) -> np.ndarray:
-            total = ridge * duals
-            for group in self.in_groups.T[: None if sharing else 1, :, None]:
-                part = group * duals
-                part = self.gram @ part if member.n_genes is None else z @ (emphasis * (part.T @ z).T)
+        def times(vectors: np.ndarray) -> np.ndarray:
+            total = ridge * vectors
+            for group in self.in_groups[rows].T[: None if sharing else 1, :, None]:
+                part = group * vectors
+                part = (part.T @ factor).T
+                part = part if member.n_genes is None else factor @ (emphasis * part)
                 total += used * (group + np.float32(sharing) * (1 - group)) * part
             return total
 
+        duals[rows] = _conjugate_gradients(times, targets[rows])
         weights = np.zeros((self.z.shape[1], used.shape[1]), np.float32)
-        weights[genes] = emphasis * ((_conjugate_gradients(times, targets) * reach).T @ z).T
+        weights[genes] = emphasis * ((duals * reach).T @ z).T
         return weights
 
     def members(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,10 @@
 """Whose sample a row is, what kind of tissue, and whether it may train."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -16,6 +20,7 @@ NULLS = {
     "", "-", "--", "'--", ".", "?", "<na>", "n/a", "#n/a", "na", "nan", "null", "unknown", "not reported",
     "not applicable", "not evaluated", "not allowed to collect", "not available", "discrepancy",
 }  # fmt: skip
+_BARCODE = re.compile(BARCODE)
 _ALIQUOT = r"^(TCGA-\w{2}-\w{4}-\d\d[A-Z]-\d\d([A-Z])-(\w{4}).*)"
 _SAMPLE_TYPES = {
     "01": "Primary Tumor", "02": "Recurrent Tumor", "03": "Primary Blood Derived Cancer - Peripheral Blood",
@@ -26,18 +31,22 @@ _SAMPLE_TYPES = {
 
 def as_text(values: pd.Series) -> pd.Series:
     """Values as trimmed text, with every spelling of "no value" as NaN."""
-    text = values.astype(object).map(lambda value: str(value).strip(), na_action="ignore").astype(object)
-    return text.where(~text.fillna("").astype(str).str.lower().str.strip("[]").isin(NULLS))
+    texts = ["" if gap else str(value).strip() for value, gap in zip(values.tolist(), values.isna(), strict=True)]
+    return _like(values, [np.nan if text.lower().strip("[]") in NULLS else text for text in texts])
 
 
-def _barcode_parts(ids: pd.Series) -> pd.DataFrame:
-    return ids.astype(str).str.upper().str.extract(BARCODE).astype(object)
+def _like(other: pd.Series, values: list) -> pd.Series:
+    return pd.Series(values, other.index, object, other.name)
+
+
+def _barcodes(ids: pd.Series) -> list[re.Match | None]:
+    return [_BARCODE.match(str(name).upper()) for name in ids.tolist()]
 
 
 def patient_of(ids: pd.Series) -> pd.Series:
     """The patient of a TCGA or TARGET barcode, however it is punctuated; any other id stands for itself."""
-    parts = _barcode_parts(ids).fillna("")
-    return ids.astype(object).where(parts[0] == "", parts[0] + "-" + parts[1] + "-" + parts[2])
+    found = zip(ids.tolist(), _barcodes(ids), strict=True)
+    return _like(ids, ["-".join(barcode.group(1, 2, 3)) if barcode else name for name, barcode in found])
 
 
 def patients(adata: AnnData) -> pd.Series:
@@ -49,17 +58,11 @@ def patients(adata: AnnData) -> pd.Series:
     return patient_of(ids)
 
 
+@lru_cache(256)
 def kind_of(sample_type: str) -> str:
     """`PRIMARY`, `NORMAL` or `OTHER`."""
     words = sample_type.lower().replace("_", " ")
-    if "normal" in words.replace("abnormal", "") or words in (
-        "nt",
-        "n",
-        "control",
-        "healthy",
-        "adjacent",
-        "11",
-    ):
+    if "normal" in words.replace("abnormal", "") or words in ("nt", "n", "control", "healthy", "adjacent", "11"):
         return NORMAL
     primary = words.startswith("primary") or words in ("tumor", "tumour", "tp", "t", "cancer", "01")
     return PRIMARY if primary else OTHER
@@ -67,7 +70,7 @@ def kind_of(sample_type: str) -> str:
 
 def barcode_sample_types(ids: pd.Series) -> pd.Series:
     """The GDC's sample type for the barcodes among `ids` that are long enough to have one."""
-    codes = _barcode_parts(ids)[3].dropna()
+    codes = _like(ids, [barcode and barcode[4] for barcode in _barcodes(ids)]).dropna()
     return codes.map(lambda code: _SAMPLE_TYPES.get(code, f"{'Normal' if code[0] == '1' else 'Other'} (code {code})"))
 
 
@@ -87,11 +90,11 @@ def only_these(adata: AnnData, used: np.ndarray) -> AnnData:
     return AnnData(adata.X, obs, adata.var.copy(), {"unit": adata.uns["unit"]})
 
 
-def _preference(adata: AnnData) -> pd.Index:
+def _preference(obs: pd.DataFrame) -> pd.Index:
     """Sample ids, best first: frozen before FFPE, then Broad Firehose's rule for aliquots, then sort order."""
-    ids = adata.obs_names.to_series()
+    ids = obs.index.to_series()
     aliquot = ids.str.upper().str.replace(r"[._]", "-", regex=True).str.extract(_ALIQUOT).astype(object)
-    method = adata.obs.get("preservation_method", pd.Series("", adata.obs_names))
+    method = obs.get("preservation_method", pd.Series("", obs.index))
     ranks = {
         "ffpe": method.astype(str).str.upper() == "FFPE",
         "analyte": aliquot[1].map({"H": 0, "R": 1, "T": 2}).astype(float),
@@ -106,10 +109,12 @@ def _preference(adata: AnnData) -> pd.Index:
 
 def repeats_of_patient(adata: AnnData, among: pd.Series, *also_by: pd.Series) -> pd.Series:
     """Mark all but the best of each patient's rows `among` those given."""
-    keys = pd.concat([patients(adata), *also_by], axis=1, ignore_index=True)[among]
-    if keys.duplicated().any():
-        keys = keys.loc[_preference(adata).intersection(keys.index, sort=False)]
-    return keys.duplicated().reindex(adata.obs_names, fill_value=False)
+    keys = dict(compress(zip(adata.obs_names, zip(patients(adata), *also_by, strict=True), strict=True), among))
+    copies, further = Counter(keys.values()), np.zeros(adata.n_obs, dtype=bool)
+    if rivals := [name for name, key in keys.items() if copies[key] > 1]:
+        ranked = _preference(adata.obs.loc[rivals])
+        further = adata.obs_names.isin(ranked[pd.Series([keys[name] for name in ranked]).duplicated()])
+    return pd.Series(further, adata.obs_names)
 
 
 def reference_normals(adata: AnnData) -> pd.Index:
