@@ -1,4 +1,4 @@
-"""Run every timing, one after another. Keep the machine quiet; it takes most of an hour.
+"""Run every timing, one after another. Keep the machine quiet; it takes about 40 minutes.
 
 python benchmarks/speed.py
 """
