@@ -31,7 +31,7 @@ kipan <- function(project = NULL) from_parts(ask("kipan", settings = list(projec
 
 from_parts <- function(parts) {
   table <- function(columns, ids) `rownames<-`(list2DF(columns, length(ids)), ids)
-  values <- matrix(as.double(parts$assays[[1]]), length(parts$genes), dimnames = list(parts$genes, parts$samples))
+  values <- `dimnames<-`(parts$assays[[1]], list(parts$genes, parts$samples))
   structure(
     list(
       values = values, samples = table(parts$column_data, parts$samples), genes = table(parts$row_data, parts$genes),

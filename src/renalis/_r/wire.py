@@ -53,7 +53,9 @@ def encode(value: Any) -> list[bytearray]:
         if array.dtype == object:
             return {"type": "text", "values": array.tolist()}
         pieces = np.split(array.ravel(order="F"), range(_PIECE_LENGTH, array.size, _PIECE_LENGTH))
-        numbers = [blob(piece.astype(float, copy=False).data) for piece in pieces]
+        numbers = [blob(8 * len(piece)) for piece in pieces]
+        for at, piece in zip(numbers, pieces, strict=True):
+            np.frombuffer(blobs[at - 1])[:] = piece
         return {"type": "flags" if array.dtype == bool else "numbers", "blobs": numbers, "shape": array.shape}
 
     header = bytearray(json.dumps(node(value)).encode())

@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._data.units import settle_unit, stated_unit
-from renalis._data.values import dense, stored_values
+from renalis._data.values import dense_rows, stored_values
 from renalis._r.session import call, require
 from renalis._r.wire import plain_vector
 from renalis.io._annotate import Annotation, finish, standard_obs
@@ -73,7 +73,7 @@ def to_parts(adata: AnnData, *, layers: bool = True) -> dict[str, Any]:
     matrices = {unit or "X": stored_values(adata, None)}
     matrices |= {name: stored_values(adata, name) for name in adata.layers if layers and name and name not in matrices}
     return {
-        "assays": {name: dense(x).T for name, x in matrices.items()},
+        "assays": {name: dense_rows(x, slice(None)).T for name, x in matrices.items()},
         "samples": adata.obs_names.to_numpy(object),
         "genes": adata.var_names.to_numpy(object),
         "column_data": _columns(adata.obs),
