@@ -150,12 +150,10 @@ class Profile:
         if power := length_power(unit, self.unit):
             factors = length_factors(adata.var, matched, self.genes["length"], power)
         # Any gene stands in for a missing one, whose factor is NaN.
-        sources, weights = (
-            matched.reindex(self.genes.index, fill_value=matched.iloc[0]),
-            factors.reindex(self.genes.index),
-        )
+        sources = matched.reindex(self.genes.index, fill_value=matched.iloc[0])
+        weights = factors.reindex(self.genes.index).to_numpy()
         read = linear_reader(adata, sources, unit, layer, self.offset_free and unit == LOG + self.unit)
-        return lambda rows: self._levels(read(rows) * weights.to_numpy(), anchors)
+        return lambda rows: self._levels(read(rows) * weights, anchors)
 
     def _levels(self, x: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         if self.unit == "scaled":

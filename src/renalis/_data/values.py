@@ -86,7 +86,8 @@ class Values:
         """Some rows in their stored type. They may be the data themselves, and must not be changed."""
         x = dense_rows(self.stored, rows if self._rows is None else self._rows[rows])
         x = x if self._columns is None else x.take(self._columns, axis=1)
-        if x.dtype.kind not in "iub" and not np.isfinite(x := x if x.dtype.kind == "f" else x.astype(float)).all():
+        x = x if x.dtype.kind in "iubf" else x.astype(float)
+        if x.dtype.kind == "f" and not np.isfinite(x).all():
             row, column = np.argwhere(~np.isfinite(x))[0]
             raise InputError(
                 f"Values are missing (NaN) or infinite, the first in sample {self.samples[rows][row]!r} at gene "
@@ -108,7 +109,7 @@ class Values:
     def whole(self) -> np.ndarray:
         """All rows in double precision, to look at."""
         if self._rows is None and self._columns is None and self._is_plain():
-            self.map(len)
+            self.map(len)  # looking checks them
             return self.stored
         return gather(self.look, self.shape)
 

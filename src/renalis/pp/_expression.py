@@ -111,7 +111,6 @@ def convert_unit(
     values = Values(adata, layer)
     negative = lowest_log(values, unit) < 0
     convert = _converter(adata.var, source, target) if source != target else None
-
     gaps = []
 
     def change(x: np.ndarray) -> np.ndarray:

@@ -120,11 +120,8 @@ def cohort(
     trees, summary = None, []
     if isinstance(model, StageClassifier):
         if adata.n_obs > n_dendrograms:
-            adata = in_memory(adata, unit, layer)[:n_dendrograms]
-            layer, summary = (
-                None,
-                [f"The first {n_dendrograms} samples have a dendrogram. For another's, report that sample alone."],
-            )
+            adata, layer = in_memory(adata, unit, layer)[:n_dendrograms], None
+            summary = [f"The first {n_dendrograms} samples have a dendrogram. For another's, report that sample alone."]
         trees = model.dendrograms(adata, unit=unit, layer=layer, **options)
     predictions(table, model, path, trees=trees, genes=genes, summary=summary)
 

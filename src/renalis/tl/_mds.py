@@ -52,9 +52,8 @@ def mds(
     if all((row == x[0]).all() for row in x):
         raise InputError("MDS needs at least two samples that differ; give more.")
     values, vectors = _main_axes(x)
-    total = sum(map_blocks(lambda rows: np.vdot(x[rows], x[rows]), x.shape)) - np.square(
-        np.ones(len(x)) @ x
-    ).sum() / len(x)
+    sums = np.ones(len(x)) @ x
+    total = np.vdot(x, x) - sums @ sums / len(x)
     values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
     adata = result_holder(adata, copy)
