@@ -30,3 +30,4 @@ plugins:
             docstring_section_style: list
             show_root_heading: true
             show_source: false
+extra_css: [tables.css]
