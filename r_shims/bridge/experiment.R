@@ -10,6 +10,15 @@ plain_columns <- function(table) {
 }
 
 take_apart <- function(object, max_values) {
+  if (is.list(object) && all(c("abundance", "counts", "length", "countsFromAbundance") %in% names(object))) {
+    # Counts that tximport made from abundances no longer depend on each sample's own lengths.
+    scaled <- object$countsFromAbundance != "no"
+    lengths <- object$length
+    if (scaled) lengths[] <- rowMeans(lengths)
+    assays <- list(counts = object$counts, tpm = object$abundance, effective_length = lengths)
+    if (object$countsFromAbundance == "scaledTPM") assays$counts <- NULL
+    object <- SummarizedExperiment::SummarizedExperiment(assays)
+  }
   if (is.matrix(object) || is.data.frame(object)) {
     object <- SummarizedExperiment::SummarizedExperiment(list(values = as.matrix(object)))
   }

@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -59,7 +60,7 @@ def test_train_from_a_table_and_predict_give_pythons_numbers(folder, simulated_s
     ("options", "scored"), [("--folds 2 --repeats 1", 120), ("--external new.h5ad", 30), ("new.h5ad --model model", 30)]
 )
 def test_evaluate_writes_its_three_files(folder, options, scored):
-    assert main(f"evaluate stage train.h5ad {options} -o out {QUICK}".split()) == 0
+    assert main(f"evaluate stage train.h5ad {options} -o out {QUICK * ('--model' not in options)}".split()) == 0
     assert json.loads((folder / "out/metrics.json").read_text())["auroc"] > 0.9
     assert len(pd.read_csv("out/predictions.csv")) == scored
     assert "Balanced accuracy" in (folder / "out/report.html").read_text()
@@ -122,6 +123,12 @@ def test_a_ready_model_needs_no_training_and_flags_a_real_lung_tumour(shared, tm
         ("train prognosis train.h5ad --device cuda:9 -o old", "no device 'cuda:9'"),
         ("train prognosis train.h5ad --label sample_type --learning-rate 1e6 -o old", "diverged"),
         ("evaluate origin train.h5ad --model model -o fresh", "evaluate stage"),
+        ("train origin train.h5ad --backend r -o old", "--backend does not apply"),
+        ("evaluate stage new.h5ad --model model --method paper -o fresh", "--method is for training"),
+        ("evaluate stage train.h5ad --external new.h5ad --folds 3 -o fresh", "without folds"),
+        ("predict model new.h5ad --backend r -o old", "--backend"),
+        ("predict model new.h5ad -o calls.xlsx", "end it in .csv"),
+        ("train stage train.h5ad -o -", "standard output"),
         ("demo -o old", "not a folder"),
     ],
 )
@@ -148,3 +155,13 @@ def test_doctor_finds_rs_packages(capsys):
     assert main(["doctor"]) == 0
     found = dict(line.split(maxsplit=1) for line in capsys.readouterr().out.splitlines())
     assert all(found[name][0].isdigit() for name in ("R", "glmnet", "pvclust", "torch"))
+
+
+def test_calls_go_from_one_pipe_to_another_that_may_close_early(folder, model, held_out):
+    command = f"{sys.executable} -m renalis predict model - --unit counts"
+    done = subprocess.run(f"cat new.tsv | {command} -o -", shell=True, capture_output=True, text=True)
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(done.stdout)), model.predict(held_out))
+    for output in ("-", "calls.csv"):
+        done = subprocess.run(f"{command} -o {output} < new.tsv | true", shell=True, capture_output=True)
+        assert b"Error" not in done.stderr
+    assert len(pd.read_csv("calls.csv")) == held_out.n_obs

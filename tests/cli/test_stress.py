@@ -54,6 +54,8 @@ def test_a_write_that_is_cut_short_leaves_the_old_result(files, tmp_path, kind, 
         assert (done.returncode, len(done.stderr.splitlines())) == (2, 1), done.stderr
         assert len(list(tmp_path.iterdir())) == len(before)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
+    rn.io.write_table(pd.DataFrame(), tmp_path / "next.csv")
+    assert {path.name for path in tmp_path.iterdir()} == {*before, "next.csv"}
 
 
 def test_ctrl_c_ends_a_parallel_fit_without_a_traceback_or_a_file(tmp_path):

@@ -112,8 +112,10 @@ def test_wilms_stages_never_pass_for_ajcc(labelled):
     ("text", "message"),
     [
         ("sample,stage\nA,I\nA,III\n", "'A' have several different values"),
-        ("sample,vital_status\nA,1\nB,2\n", "Alive or Dead"),
-        ("sample,survival_days\nA,soon\n", "'soon'"),
+        ("sample,vital_status,os_days\nA,Dead,100\nA,Alive,900\n", "'A' have several different values"),
+        ("Tumour,Matched,stage\nA,B,I\nB,A,II\n", "'Tumour', 'Matched'.*--sample-column"),
+        ("tumour_id,normal_id,stage\nA,B,I\n", "--sample-column"),
+        ("sample,kind,group\nA,Tumor,Normal\nB,Normal,Tumor\n", "disagree"),
     ],
 )
 def test_doubtful_labels_are_refused(labelled, text, message):
@@ -136,13 +138,12 @@ def test_replicates_follow_firehoses_rule_after_ffpe(labelled):
     ]
 
 
-@pytest.mark.parametrize(("other", "read"), [("legend", True), ("more patients", False), ("a large table", False)])
+@pytest.mark.parametrize(("other", "read"), [("legend", True), ("more patients", False)])
 def test_a_workbook_is_read_past_a_legend_but_not_past_a_second_table(tmp_path, other, read):
     patients = pd.DataFrame({"Patient ID": list("abcd"), "Stage": [1, 2, 3, 4]})
     others = {
         "legend": pd.DataFrame({"Column": ["Patient ID", "Stage"], "Meaning": ["from the biobank", "AJCC"]}),
         "more patients": patients[:2].assign(**{"Patient ID": ["e", "f"]}),
-        "a large table": pd.DataFrame(np.ones((9, 3))),
     }
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         others[other].to_excel(book, sheet_name=other, index=False)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import renalis as rn
-from renalis.io import _table
+from renalis.io.tables import text as _table
 
 CLEAN = "gene\tA\tB\nTP53\t1200.5\t3\nVHL\t22.25\t4000\nMET\t7.125\t0\n"
 EXPECTED = pd.DataFrame([[1200.5, 22.25, 7.125], [3, 4000, 0]], ["A", "B"], ["TP53", "VHL", "MET"])
@@ -54,6 +54,8 @@ def read(tmp_path, request, monkeypatch):
         '"","gene","A","B"\n"1","TP53",1200.5,3\n"2","VHL",22.25,4000\n"3","MET",7.125,0\n',
         "A,B,Remarks,Symbol\n1200.5,3,ok,TP53\n22.25,4000,ok,VHL\n7.125,0,,MET\n",
         ",TP53,VHL,MET\nA,1200.5,22.25,7.125\nB,3,4000,0\n",
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\tgène µ\n").encode("cp1252"),
         "sample\tA\tB\n" + CLEAN.split("\n", 1)[1],
     ],
 )
@@ -139,7 +141,7 @@ def long_table(last_line):
         (CLEAN.split("\n", 1)[1], "no header"),
         ("\tleft\tright\nup\t1\t2\ndown\t3\t4\n", "head the column"),
         ("A\tB\n1200.5\t3\n22.25\t4000\n", "no column of ids"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"RDX3\nX\n\0\0\0\3", "saveRDS"),
     ],
     ids=range(13),
 )

@@ -139,3 +139,40 @@ def test_a_failed_save_keeps_the_old_file(model, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         model.save(tmp_path / "model")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_default_stage_model_saves_no_patients_values_unless_asked(simulated_split, tmp_path, caplog, model):
+    training, held_out = simulated_split
+    for asked in (False, True):
+        trained = rn.models.StageClassifier(store_patients=asked).fit(training)
+        trained.save(tmp_path / "model")
+        arrays = [np.load(io.BytesIO(data)) for name, data in contents(tmp_path / "model").items() if ".npy" in name]
+        assert (
+            any(120 in array.shape for array in arrays)
+            == asked
+            == (b'"stages"' in contents(tmp_path / "model")["model.json"])
+        )
+        rn.report.patient(held_out[:1], rn.models.load(tmp_path / "model"), tmp_path / "page.html")
+        assert ("Dendrogram of" in (tmp_path / "page.html").read_text()) == asked
+    model.save(tmp_path / "paper")
+    assert "holds each one's stage and values" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("StageClassifier", {"method": "ordinal", "n_fits": 100}),
+        ("StageClassifier", {"method": "ordinal", "backend": "r"}),
+        ("OriginClassifier", {"method": "ranks", "n_genes": 60}),
+        ("CostHDL", {"noise": 0.2}),
+        ("CostHDL", {"checkpoint": "folder"}),
+        ("CostHDL", {"solver": "full", "rank": 256}),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(kind, settings):
+    with pytest.raises(rn.InputError, match="leave (it|them) out"):
+        getattr(rn.models, kind)(**settings)
+
+
+def test_a_setting_of_a_paper_implies_its_method_at_any_value():
+    assert rn.models.StageClassifier(n_fits=100).method == rn.models.OriginClassifier(n_genes=60).method == "paper"

@@ -4,7 +4,9 @@
 #'
 #' @inheritParams train_stage
 #' @param task `"stage"`, `"prognosis"` or `"origin"`.
-#' @param folds,repeats,seed Of the cross-validation.
+#' @param folds,repeats,seed Of the cross-validation: by default 5 folds, 3 times.
+#' @param batch,hold_out_batches The column of batches, by default one so named, the input file or TCGA's site; and
+#'   whether each fold holds out whole batches.
 #' @param external Instead of folds, train on `x` and score this cohort, less the patients that both hold.
 #' @param external_unit,external_label As `unit` and `label`, for that cohort. By default its unit is `unit`, unless
 #'   it is a `renalis_samples`, which states its own.
@@ -16,18 +18,19 @@
 #' result
 #' @export
 evaluate_model <- function(x, task = c("stage", "prognosis", "origin"), label = NULL, unit = NULL, clinical = NULL,
-                           method = NULL, horizon = NULL, folds = 5, repeats = 3, seed = 0, external = NULL,
-                           external_unit = if (!inherits(external, "renalis_samples")) unit, external_label = NULL, ...) {
-  data <- list(x = to_parts(x, unit, clinical, label))
+                           method = NULL, horizon = NULL, folds = NULL, repeats = NULL, seed = 0, external = NULL,
+                           external_unit = if (!inherits(external, "renalis_samples")) unit, external_label = NULL,
+                           batch = NULL, hold_out_batches = FALSE, ...) {
+  data <- list(x = to_parts(x, unit, clinical, label, options = list(...)))
   if (!is.null(external)) {
     if ((length(label) > 1) != (length(external_label) > 1)) {
       stop_renalis("Give the labels of both cohorts as vectors, or of both as one column.")
     }
-    data$external <- to_parts(external, external_unit, clinical, external_label)
+    data$external <- to_parts(external, external_unit, clinical, external_label, options = list(...))
   }
-  settings <- list(
+  settings <- other_options(
     task = match.arg(task), label = label_column(label), method = method, horizon = horizon, folds = folds,
-    repeats = repeats, seed = seed, ...
+    repeats = repeats, seed = seed, batch = batch, hold_out_batches = hold_out_batches, ...
   )
   structure(ask("evaluate", data, settings), class = "renalis_evaluation")
 }
@@ -40,6 +43,7 @@ print.renalis_evaluation <- function(x, ...) {
   }
   measures <- c("accuracy", "balanced_accuracy", "macro_f1", "auroc")
   print(data.frame(sapply(measures, ranged, simplify = FALSE), row.names = rownames(x$comparison)))
+  writeLines(strwrap(x$findings))
   invisible(x)
 }
 
@@ -72,7 +76,7 @@ write_report <- function(x, path, unit = NULL, model = "kirp-stage", ...) {
   if (inherits(x, "renalis_evaluation")) {
     ask("report_evaluation", list(result = x$file), list(path = path.expand(path)))
   } else {
-    ask("report_samples", list(x = to_parts(x, unit), model = model_data(model)), list(path = path.expand(path), ...))
+    ask("report_samples", list(x = to_parts(x, unit, options = list(...)), model = model_data(model)), other_options(path = path.expand(path), ...))
   }
   invisible(path)
 }

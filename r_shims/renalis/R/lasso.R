@@ -11,8 +11,8 @@
 #' stability_lasso(kidneys, "vital_status", n_subsamples = 3, n_fits = 2)
 #' @export
 stability_lasso <- function(x, label, unit = NULL, clinical = NULL, backend = "python", ...) {
-  data <- list(x = to_parts(x, unit, clinical, label, need_ids = FALSE))
-  genes <- ask("stability_lasso", data, list(label = label_column(label), backend = backend, ...))
+  data <- list(x = to_parts(x, unit, clinical, label, need_ids = FALSE, options = list(...)))
+  genes <- ask("stability_lasso", data, other_options(label = label_column(label), backend = backend, ...))
   structure(genes, class = c("renalis_lasso", "data.frame"))
 }
 

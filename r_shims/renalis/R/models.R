@@ -9,7 +9,8 @@
 #'   default `ajcc_pathologic_stage`, `vital_status` or `project`.
 #' @param method `"paper"` for the paper's recipe; by default renalis's own.
 #' @param horizon Learn death within so many years, from `vital_status` and `survival_days`.
-#' @param ... Settings of Python's `StageClassifier`, `CostHDL` or `OriginClassifier`, such as `seed` or `backend`.
+#' @param ... Settings of Python's `StageClassifier`, `CostHDL` or `OriginClassifier`, such as `seed` or
+#'   `store_patients`; and the options of [read_expression()].
 #' @inheritParams read_expression
 #' @return A `renalis_model`: a list with its `kind`, `classes`, `genes` and `class_genes`.
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
@@ -19,24 +20,24 @@
 #' predict(model, kirp[, 201:205])
 #' @export
 train_stage <- function(x, label = NULL, unit = NULL, clinical = NULL, method = NULL, ...) {
-  train("stage", x, label, unit, clinical, list(method = method, ...))
+  train("stage", x, label, unit, clinical, method = method, ...)
 }
 
 #' @rdname train_stage
 #' @export
 train_prognosis <- function(x, label = NULL, unit = NULL, clinical = NULL, method = NULL, horizon = NULL, ...) {
-  train("prognosis", x, label, unit, clinical, list(method = method, horizon = horizon, ...))
+  train("prognosis", x, label, unit, clinical, method = method, horizon = horizon, ...)
 }
 
 #' @rdname train_stage
 #' @export
 train_origin <- function(x, label = NULL, unit = NULL, clinical = NULL, method = NULL, ...) {
-  train("origin", x, label, unit, clinical, list(method = method, ...))
+  train("origin", x, label, unit, clinical, method = method, ...)
 }
 
-train <- function(task, x, label, unit, clinical, settings) {
-  settings <- c(list(task = task, label = label_column(label)), settings)
-  structure(ask("train", list(x = to_parts(x, unit, clinical, label)), settings), class = "renalis_model")
+train <- function(task, x, label, unit, clinical, ...) {
+  settings <- c(list(task = task, label = label_column(label)), other_options(...))
+  structure(ask("train", list(x = to_parts(x, unit, clinical, label, options = list(...))), settings), class = "renalis_model")
 }
 
 model_data <- function(model) {

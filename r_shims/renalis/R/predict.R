@@ -6,10 +6,11 @@
 #'
 #' @inheritParams train_stage
 #' @inheritParams save_model
-#' @param dendrogram Also cluster each sample with the most similar training patients.
+#' @param dendrogram Also cluster each sample with the most similar training patients. A model of your own needs
+#'   `store_patients = TRUE` in training for that.
 #' @param object A `renalis_model`.
 #' @param newdata As `x`.
-#' @param ... Options of the dendrograms: `n_boot`, `seed`, `backend`.
+#' @param ... Options of the dendrograms: `n_boot`, `seed`, `backend`; and those of [read_expression()].
 #' @return A data frame with the command line's columns: `sample`, `prediction`, `status` (`ok`, `uncertain`,
 #'   `unlike_training` or `low_coverage`), `candidates` and `p_<class>`; for stage also `substage` and `p_I` to `p_IV`,
 #'   and for origin `ranking`. [dendrograms()] takes the trees from it.
@@ -21,24 +22,24 @@
 #' plot(dendrograms(calls)[[1]])
 #' @export
 predict_stage <- function(x, unit = NULL, model = "kirp-stage", dendrogram = FALSE, ...) {
-  call_samples(x, unit, model, list(kind = "stage", dendrogram = dendrogram, ...))
+  call_samples(x, unit, model, kind = "stage", dendrogram = dendrogram, ...)
 }
 
 #' @rdname predict_stage
 #' @export
-predict_prognosis <- function(x, unit = NULL, model) call_samples(x, unit, model, list(kind = "prognosis"))
+predict_prognosis <- function(x, unit = NULL, model, ...) call_samples(x, unit, model, kind = "prognosis", ...)
 
 #' @rdname predict_stage
 #' @export
-predict_origin <- function(x, unit = NULL, model) call_samples(x, unit, model, list(kind = "origin"))
+predict_origin <- function(x, unit = NULL, model, ...) call_samples(x, unit, model, kind = "origin", ...)
 
 #' @rdname predict_stage
 #' @importFrom stats predict
 #' @export
-predict.renalis_model <- function(object, newdata, unit = NULL, ...) call_samples(newdata, unit, object, list(...))
+predict.renalis_model <- function(object, newdata, unit = NULL, ...) call_samples(newdata, unit, object, ...)
 
-call_samples <- function(x, unit, model, settings) {
-  reply <- ask("predict", list(x = to_parts(x, unit), model = model_data(model)), settings)
+call_samples <- function(x, unit, model, ...) {
+  reply <- ask("predict", list(x = to_parts(x, unit, options = list(...)), model = model_data(model)), other_options(...))
   trees <- if (!is.null(reply$trees)) lapply(reply$trees, as_tree)
   structure(reply$calls, dendrograms = trees, class = c("renalis_calls", "data.frame"))
 }
@@ -62,8 +63,8 @@ dendrograms <- function(calls) {
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' explain_calls(kipan("TCGA-KIRP")[, 1], n_genes = 5)
 #' @export
-explain_calls <- function(x, unit = NULL, model = "kirp-stage", n_genes = 10) {
-  ask("explain", list(x = to_parts(x, unit), model = model_data(model)), list(n_genes = n_genes))
+explain_calls <- function(x, unit = NULL, model = "kirp-stage", n_genes = 10, ...) {
+  ask("explain", list(x = to_parts(x, unit, options = list(...)), model = model_data(model)), other_options(n_genes = n_genes, ...))
 }
 
 #' @export

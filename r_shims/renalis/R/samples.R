@@ -8,15 +8,17 @@
 #'   `"log2_"`, or `"scaled"`. Needed unless the data state it.
 #' @param clinical Labels to join by sample or patient id: a data frame, or paths of clinical tables.
 #' @param projects,project GDC projects, such as `"TCGA-KIRP"`.
-#' @param ... Options of Python's `fetch_tcga`: `backend`, `cache`, `offline`, `url`.
+#' @param ... For `read_expression()`, and every function that takes samples, the options of Python's `read`:
+#'   `sample_column`, `patient_column`, `sheet`, `tx2gene`, `time`, `event`, `time_unit`. For `fetch_tcga()`, those of
+#'   Python's: `site`, `backend`, `cache`, `offline`, `url`.
 #' @return A `renalis_samples`: a list of `values` (genes in rows), the data frames `samples` and `genes`, and `unit`.
 #'   Index it like its matrix, as `x[genes, samples]`.
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' kirp <- kipan("TCGA-KIRP")
 #' kirp[, 1:10]
 #' @export
-read_expression <- function(path, unit = NULL, clinical = NULL) {
-  from_parts(ask("read", list(x = to_parts(path, unit, clinical))))
+read_expression <- function(path, unit = NULL, clinical = NULL, ...) {
+  from_parts(ask("read", list(x = to_parts(path, unit, clinical, options = list(...))), other_options(...)))
 }
 
 #' @rdname read_expression
@@ -92,11 +94,18 @@ parts_of_matrix <- function(x, need_ids) {
   )
 }
 
+reading_options <- c("sample_column", "patient_column", "sheet", "tx2gene", "time", "event", "time_unit")
+
+other_options <- function(...) {
+  options <- list(...)
+  if (is.null(names(options))) options else options[!names(options) %in% reading_options]
+}
+
 # Any form of samples as Python takes it. A `label` of more than one value holds the labels themselves.
-to_parts <- function(x, unit = NULL, clinical = NULL, label = NULL, need_ids = TRUE) {
+to_parts <- function(x, unit = NULL, clinical = NULL, label = NULL, need_ids = TRUE, options = list()) {
   parts <- if (is.character(x) && is.null(dim(x))) {
     list(paths = path.expand(x))
-  } else if (inherits(x, "SummarizedExperiment")) {
+  } else if (inherits(x, "SummarizedExperiment") || (is.list(x) && "countsFromAbundance" %in% names(x))) {
     tryCatch(python_side()$take_apart(x, Inf), simpleError = function(condition) {
       stop_renalis("The SummarizedExperiment cannot be used: ", conditionMessage(condition), ".")
     })
@@ -106,7 +115,13 @@ to_parts <- function(x, unit = NULL, clinical = NULL, label = NULL, need_ids = T
   if (!is.null(unit) && !(is.character(unit) && length(unit) == 1)) stop_renalis("unit must be one word, such as \"tpm\".")
   if (is.character(clinical)) clinical <- path.expand(clinical)
   labels <- if (length(label) > 1) list(values = label, names = names(label))
-  c(parts, list(given_unit = unit, clinical = clinical, labels = labels))
+  reading <- Filter(Negate(is.null), options[intersect(names(options), reading_options)])
+  if (!all(vapply(reading, function(value) is.character(value) && length(value) == 1, TRUE))) {
+    stop_renalis(toString(names(reading)), " must each be one name.")
+  }
+  if (!is.null(reading$tx2gene)) reading$tx2gene <- path.expand(reading$tx2gene)
+  needed <- if (length(label) == 1) label else if (!is.null(clinical)) c("ajcc_pathologic_stage", "vital_status")
+  c(parts, list(given_unit = unit, clinical = clinical, labels = labels, reading = reading, needed = as.character(needed)))
 }
 
 label_column <- function(label) if (length(label) > 1) "label" else label

@@ -16,8 +16,8 @@
 #' @export
 bootstrap_cluster <- function(x, unit = NULL, linkage = "ward.D2", metric = "euclidean", n_boot = 1000,
                               backend = "python", ...) {
-  settings <- list(linkage = linkage, metric = metric, n_boot = n_boot, backend = backend, ...)
-  as_tree(ask("bootstrap_cluster", list(x = to_parts(x, unit, need_ids = FALSE)), settings))
+  settings <- other_options(linkage = linkage, metric = metric, n_boot = n_boot, backend = backend, ...)
+  as_tree(ask("bootstrap_cluster", list(x = to_parts(x, unit, need_ids = FALSE, options = list(...))), settings))
 }
 
 as_tree <- function(parts) {

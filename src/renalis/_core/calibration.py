@@ -68,13 +68,15 @@ class Calibration:
     """Probabilities are the softmax of the scores times `slopes`, plus `offsets`.
 
     The call is the class of highest probability times `gains`. A class is a candidate if it is the call, or if
-    its probability reaches its threshold: one that nine in ten of its own held-out patients reached.
+    its probability reaches its threshold: one that nine in ten of its own held-out patients reached. A call of
+    a class that was `too_small` for that also has the runner-up; without two larger classes, none is ruled out.
     """
 
     slopes: np.ndarray
     offsets: np.ndarray
     gains: np.ndarray
     thresholds: np.ndarray
+    too_small: np.ndarray | None = None
 
     @classmethod
     def none(cls, n_classes: int) -> Self:
@@ -95,10 +97,12 @@ class Calibration:
         ranks = [max(0, int((len(seen) + 1) * (1 - COVERAGE) + 1e-9) - 1) for seen in own]
         thresholds = np.array([seen[rank] if len(seen) else 0 for seen, rank in zip(own, ranks, strict=True)])
         sizes = np.bincount(codes, minlength=n_classes)
+        small = sizes < MIN_FOR_COVERAGE
         # One odd patient of a tiny class would otherwise make it a candidate for everyone.
-        thresholds = np.where(sizes < MIN_FOR_COVERAGE, thresholds.clip(sizes.clip(1) / len(codes) / 2), thresholds)
+        thresholds = np.where(small, thresholds.clip(sizes.clip(1) / len(codes) / 2), thresholds)
         gains = 1 / sizes.clip(1) if rule == "balanced" else np.ones(n_classes)
-        return cls(slopes, offsets, _matching_gains(p, sizes) if rule == "prevalence" else gains, thresholds)
+        gains = _matching_gains(p, sizes) if rule == "prevalence" else gains
+        return cls(slopes, offsets, gains, thresholds * (np.count_nonzero(~small) > 1), small)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """A row per row of `scores`."""
@@ -110,4 +114,7 @@ class Calibration:
 
     def candidates(self, p: np.ndarray) -> np.ndarray:
         """Rows x classes: the conformal set."""
-        return (p >= self.thresholds) | (self.calls(p)[:, None] == np.arange(p.shape[1]))
+        called = self.calls(p)[:, None] == np.arange(p.shape[1])
+        runner_up = np.where(called, -1, p).argmax(axis=1)[:, None] == np.arange(p.shape[1])
+        doubtful = False if self.too_small is None else (called & self.too_small).any(axis=1, keepdims=True)
+        return (p >= self.thresholds) | called | (runner_up & doubtful)

@@ -1,68 +1,102 @@
 """The arithmetic between units. Every sample is converted on its own."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from renalis._data.genes import annotation
-from renalis._data.units import LOG, MANY_GENES
-from renalis._data.values import Change, Reader, Values, dense_rows
+from renalis._data.units import LENGTH_LAYER, LOG, MANY_GENES
+from renalis._data.values import Reader, Values, dense_rows
 from renalis._util.errors import InputError
 from renalis._util.threads import map_blocks
 
 PER_LENGTH = ("fpkm", "fpkm_uq", "tpm")
 # Xena's Toil hub adds this before the logarithm. Where nothing was added, taking it off does no harm.
 SMALL_OFFSET = 0.001
+# Rounding and batch correction leave log2(value + 1) no further below zero than this.
+_NEGATIVE = -0.25
 
 
-def unlogged(x: np.ndarray, unit: str, negative: np.ndarray | bool | None = None) -> np.ndarray:
-    """Values on their linear scale. Where a logarithm is `negative` (by default, any here) no 1 was added."""
+def sign_counts(x: np.ndarray) -> np.ndarray:
+    """Rows x 3: how many logarithms are clearly negative, how many lie between those and 1, and how many are 0."""
+    negative = (x < _NEGATIVE).sum(axis=1)
+    return np.column_stack([negative, (x < 1).sum(axis=1) - negative, (x == 0).sum(axis=1)])
+
+
+def has_no_offset(counts: np.ndarray) -> np.ndarray:
+    """From `sign_counts`: whether no 1 was added. With it, values pile up above zero; one stray cell proves nothing."""
+    return counts[..., 0] > 0.05 * counts[..., 1]
+
+
+def unlogged(x: np.ndarray, unit: str, no_offset: np.ndarray | bool) -> np.ndarray:
+    """Values on their linear scale. `no_offset` marks the rows to which no 1 was added."""
     if not unit.startswith(LOG):
         return x
-    offset = np.where((x < 0).any() if negative is None else negative, SMALL_OFFSET, 1)
     linear = np.exp2(x)
-    linear -= offset.reshape(-1, 1).astype(linear.dtype)
+    linear -= np.where(no_offset, SMALL_OFFSET, 1).reshape(-1, 1).astype(linear.dtype)
     return np.multiply(linear.clip(0, out=linear), linear >= 1e-6, out=linear)  # what rounding leaves of a zero
 
 
 def linear_reader(adata: AnnData, genes: pd.Series, unit: str, layer: str | None, offset_free: bool = False) -> Reader:
-    """New samples' values of `genes`, unlogged each on its own.
+    """New samples' values of `genes`, unlogged each on its own, with NaN for a gap.
 
-    If a model's training logarithms were `offset_free`, so is a sample's that has no zero to say otherwise.
+    If a model's training logarithms were `offset_free`, so is a sample's that has no zeros to say otherwise.
     """
-    values = Values(adata, layer, genes=pd.Index(genes))
+    values = Values(adata, layer, genes=pd.Index(genes), gaps=True)
     if not unit.startswith(LOG):
         return values.read
     # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
-    negative = np.concatenate(map_blocks(lambda rows: (dense_rows(values.stored, rows) < 0).any(axis=1), adata.shape))
-    if not offset_free and adata.n_vars < MANY_GENES and negative.any() and not negative.all():
+    counts = np.vstack(map_blocks(lambda rows: sign_counts(dense_rows(values.stored, rows)), adata.shape))
+    no_offset = has_no_offset(counts)
+    if not offset_free and adata.n_vars < MANY_GENES and no_offset.any() and not no_offset.all():
         raise InputError(
             "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "
             "genes to tell what they are; give the values unlogged."
         )
-
-    def read(rows: slice) -> np.ndarray:
-        x = values.read(rows)
-        return unlogged(x, unit, negative[rows] | (offset_free and (x != 0).all(axis=1)))
-
-    return read
+    no_offset |= offset_free & (counts[:, 2] <= 0.05 * counts[:, 1])
+    return lambda rows: unlogged(values.read(rows), unit, no_offset[rows])
 
 
-def lowest_log(values: Values, unit: str) -> float:
-    """The lowest of these values if they are logarithms, and else 0. Below 0, no 1 was added to any of them."""
-    return float(min(values.map(np.min))) if unit.startswith(LOG) else 0.0
+def cohort_has_no_offset(values: Values, unit: str) -> bool:
+    """`has_no_offset` for all of these samples together."""
+    return unit.startswith(LOG) and bool(has_no_offset(np.vstack(values.map(sign_counts)).sum(axis=0)))
 
 
-def length_factors(var: pd.DataFrame, matched: pd.Series, trained: pd.Series, power: int) -> pd.Series:
+def shared_lengths(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """From each sample's gene lengths: their mean, and themselves unless all samples agree."""
+    known = lengths > 0
+    mean = lengths.sum(axis=0, dtype=float, where=known) / np.where(known.any(axis=0), known.sum(axis=0), np.nan)
+    return mean, None if all(np.array_equal(row, lengths[0], equal_nan=True) for row in lengths) else lengths
+
+
+def length_reader(adata: AnnData, genes: pd.Index, otherwise: np.ndarray) -> Reader:
+    """The lengths of `genes` in each sample: its own if it has any, and else those in `otherwise`."""
+    if LENGTH_LAYER not in adata.layers:
+        return lambda rows: otherwise
+    own = Values(adata, LENGTH_LAYER, genes=genes, gaps=True)
+    return lambda rows: np.where((lengths := own.read(rows)) > 0, lengths, otherwise)
+
+
+def length_factors(adata: AnnData, matched: pd.Series, trained: pd.Series, power: int) -> Reader:
     """Gene length to this `power`, for a model's `matched` genes; NaN where no length is known.
 
-    The lengths of whichever side is per length come first: those in `var`, or those the model was `trained` with.
+    The lengths of whichever side is per length come first: the samples' own, or those the model was `trained` with.
     """
-    theirs, ours = own_lengths(var.loc[matched]).set_axis(matched.index), trained[matched.index]
-    length = theirs.fillna(ours) if power > 0 else ours.fillna(theirs)
+    if not power:
+        return lambda rows: np.ones(len(matched))
+    ours = trained[matched.index]
+    length = (
+        own_lengths(adata.var.loc[matched]).set_axis(matched.index)
+        if LENGTH_LAYER not in adata.layers
+        else ours * np.nan
+    )
+    length = length.fillna(ours)
     if length.isna().any():
         length = length.fillna(annotation(length.index, ["length"])["length"])
-    return length**power
+    theirs = length_reader(adata, pd.Index(matched), length.to_numpy())
+    return lambda rows: (theirs(rows) if power > 0 else np.where(ours.isna(), theirs(rows), ours)) ** power
 
 
 def check_convertible(unit: str, model_unit: str) -> None:
@@ -112,23 +146,22 @@ def per_million(x: np.ndarray) -> np.ndarray:
     return divide_rows(x, x.sum(axis=1) / 1e6, out=x)
 
 
-def rescaler(unit: str, var: pd.DataFrame) -> Change:
-    """What brings values that are proportional to `unit` within each sample, in place, to that unit's own scale."""
+def rescaler(unit: str, var: pd.DataFrame) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """What brings values that are proportional to `unit` in each sample, with their gene lengths, to its own scale."""
     if unit in ("cpm", "tpm"):
-        return per_million
+        return lambda x, _: per_million(x)
     if unit == "normalized_counts":
-        return lambda x: divide_rows(x, upper_quartiles(x) / 1000, out=x)
+        return lambda x, _: divide_rows(x, upper_quartiles(x) / 1000, out=x)
     facts = gene_facts(var)
     counted = (facts["coding"] & (facts["autosomal"] | (unit == "fpkm"))).to_numpy()
     if not counted.any():
         raise InputError(
             f"{unit!r} needs the protein-coding genes; give known ids, or var['gene_type'] and var['chromosome']."
         )
-    lengths = facts["length"][counted].fillna(0).to_numpy()
 
-    def rescaled(x: np.ndarray) -> np.ndarray:
-        reads = x.compress(counted, axis=1) * lengths
-        sizes = reads.sum(axis=1) if unit == "fpkm" else upper_quartiles(reads) * len(lengths)
+    def rescaled(x: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        reads = x.compress(counted, axis=1) * np.nan_to_num(lengths[..., counted])
+        sizes = reads.sum(axis=1) if unit == "fpkm" else upper_quartiles(reads) * counted.sum()
         return divide_rows(x, sizes / 1e9, out=x)
 
     return rescaled

@@ -146,14 +146,18 @@ class Profile:
             return lambda rows: np.full((len(adata.obs_names[rows]), len(self.genes)), np.nan)
         if not anchors.any() and unit.removeprefix(LOG) != self.unit:
             raise InputError(f"This model has too few genes to convert {unit!r}; give the values in {self.unit!r}.")
-        factors = pd.Series(1.0, matched.index)
-        if power := length_power(unit, self.unit):
-            factors = length_factors(adata.var, matched, self.genes["length"], power)
-        # Any gene stands in for a missing one, whose factor is NaN.
-        sources = matched.reindex(self.genes.index, fill_value=matched.iloc[0])
-        weights = factors.reindex(self.genes.index).to_numpy()
-        read = linear_reader(adata, sources, unit, layer, self.offset_free and unit == LOG + self.unit)
-        return lambda rows: self._levels(read(rows) * weights, anchors)
+        factors = length_factors(adata, matched, self.genes["length"], length_power(unit, self.unit))
+        read = linear_reader(adata, matched, unit, layer, self.offset_free and unit == LOG + self.unit)
+        columns = self.genes.index.get_indexer(matched.index)
+
+        def levels(rows: slice) -> np.ndarray:
+            x = found = read(rows) * factors(rows)
+            if len(columns) < len(self.genes):
+                x = np.full((len(found), len(self.genes)), np.nan)
+                x[:, columns] = found
+            return self._levels(x, anchors)
+
+        return levels
 
     def _levels(self, x: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         if self.unit == "scaled":

@@ -3,36 +3,41 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from renalis._data.sample_types import (
+    BARCODE,
+    NORMAL,
+    OTHER,
+    PRIMARY,
+    barcode_sample_types,
+    kind_of,
+    sample_type_column,
+)
 from renalis._data.slots import check_samples, column
 from renalis._util.errors import InputError, listing
 
-PRIMARY, NORMAL, OTHER = "primary", "normal", "other"
-BARCODE = r"^(TCGA|TARGET)[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{6}|[A-Z0-9]{4})(?:[-._](\d\d)?|$)"
-
+# The column that tells pooled inputs apart.
+INPUT_FILE = "input_file"
 NULLS = {
     "", "-", "--", "'--", ".", "?", "<na>", "n/a", "#n/a", "na", "nan", "null", "unknown", "not reported",
     "not applicable", "not evaluated", "not allowed to collect", "not available", "discrepancy",
 }  # fmt: skip
-_BARCODE = re.compile(BARCODE)
 _ALIQUOT = r"^(TCGA-\w{2}-\w{4}-\d\d[A-Z]-\d\d([A-Z])-(\w{4}).*)"
-_SAMPLE_TYPES = {
-    "01": "Primary Tumor", "02": "Recurrent Tumor", "03": "Primary Blood Derived Cancer - Peripheral Blood",
-    "05": "Additional - New Primary", "06": "Metastatic", "07": "Additional Metastatic",
-    "09": "Primary Blood Derived Cancer - Bone Marrow", "10": "Blood Derived Normal", "11": "Solid Tissue Normal",
-}  # fmt: skip
+# More numbers than these are measurements, not codes of classes.
+_MOST_CODES, _MOST_CODES_OF_FEW = 40, 10
 
 
 def as_text(values: pd.Series) -> pd.Series:
     """Values as trimmed text, with every spelling of "no value" as NaN."""
     texts = ["" if gap else str(value).strip() for value, gap in zip(values.tolist(), values.isna(), strict=True)]
-    return _like(values, [np.nan if text.lower().strip("[]") in NULLS else text for text in texts])
+    # Beside + and ++, a dash is the score of a negative stain.
+    nulls = NULLS - {"-", "--"} if "-" in texts and any(set(text) == {"+"} for text in texts) else NULLS
+    return _like(values, [np.nan if text.lower().strip("[]") in nulls else text for text in texts])
 
 
 def _like(other: pd.Series, values: list) -> pd.Series:
@@ -40,7 +45,7 @@ def _like(other: pd.Series, values: list) -> pd.Series:
 
 
 def _barcodes(ids: pd.Series) -> list[re.Match | None]:
-    return [_BARCODE.match(str(name).upper()) for name in ids.tolist()]
+    return [BARCODE.match(str(name).upper()) for name in ids.tolist()]
 
 
 def patient_of(ids: pd.Series) -> pd.Series:
@@ -58,26 +63,29 @@ def patients(adata: AnnData) -> pd.Series:
     return patient_of(ids)
 
 
-@lru_cache(256)
-def kind_of(sample_type: str) -> str:
-    """`PRIMARY`, `NORMAL` or `OTHER`."""
-    words = sample_type.lower().replace("_", " ")
-    if "normal" in words.replace("abnormal", "") or words in ("nt", "n", "control", "healthy", "adjacent", "11"):
-        return NORMAL
-    primary = words.startswith("primary") or words in ("tumor", "tumour", "tp", "t", "cancer", "01")
-    return PRIMARY if primary else OTHER
+def as_classes(values: pd.Series) -> pd.Series:
+    """Labels as text, each in its commonest spelling: Responder and responder are one class, as are 1 and 1.0."""
+    text = as_text(values)
+    counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    spelling: dict[str, str] = {}
+    return text.map({name: spelling.setdefault(class_key(name), name) for name in counts.index}).astype(object)
 
 
-def barcode_sample_types(ids: pd.Series) -> pd.Series:
-    """The GDC's sample type for the barcodes among `ids` that are long enough to have one."""
-    codes = _like(ids, [barcode and barcode[4] for barcode in _barcodes(ids)]).dropna()
-    return codes.map(lambda code: _SAMPLE_TYPES.get(code, f"{'Normal' if code[0] == '1' else 'Other'} (code {code})"))
+def class_key(name: str) -> str:
+    """What the spellings of one class share."""
+    return " ".join(name.casefold().split()).removesuffix(".0")
+
+
+def _stated_types(obs: pd.DataFrame) -> pd.Series:
+    """Of the samples that have one, by a column or else by their barcode."""
+    few = (as_text(values) for _, values in obs.items() if values.dtype.kind == "O" and values.nunique() <= 20)
+    stated = as_text(obs["sample_type"]) if "sample_type" in obs else sample_type_column(few)
+    return pd.Series(dtype=object) if stated is None else stated.dropna()
 
 
 def sample_kinds(adata: AnnData) -> pd.Series:
-    """`PRIMARY`, `NORMAL` or `OTHER`, from ``obs["sample_type"]``, else the barcode."""
-    coded = barcode_sample_types(adata.obs_names.to_series())
-    stated = as_text(adata.obs["sample_type"]).dropna() if "sample_type" in adata.obs else pd.Series()
+    """Each sample's `kind_of` tissue, from ``obs["sample_type"]`` or a column like it, else from the barcode."""
+    coded, stated = barcode_sample_types(adata.obs_names.to_series()), _stated_types(adata.obs)
     kinds = {name: kind_of(sample_type) for name, sample_type in (*coded.items(), *stated.items())}
     # Where types are stated, a blank one is unknown. Where none is, every row is a tumour.
     unstated = OTHER if len(stated) else PRIMARY
@@ -112,6 +120,13 @@ def repeats_of_patient(adata: AnnData, among: pd.Series, *also_by: pd.Series) ->
     keys = dict(compress(zip(adata.obs_names, zip(patients(adata), *also_by, strict=True), strict=True), among))
     copies, further = Counter(keys.values()), np.zeros(adata.n_obs, dtype=bool)
     if rivals := [name for name, key in keys.items() if copies[key] > 1]:
+        typed = _stated_types(adata.obs).index.union(barcode_sample_types(pd.Series(rivals, rivals)).index)
+        if untyped := [name for name in rivals if name not in typed]:
+            raise InputError(
+                f"Patient {keys[untyped[0]][0]!r} has several samples "
+                f"({listing(name for name in rivals if keys[name] == keys[untyped[0]])}), and nothing says which is "
+                "the tumour; add a column sample_type that has Tumor or Normal for each sample."
+            )
         ranked = _preference(adata.obs.loc[rivals])
         further = adata.obs_names.isin(ranked[pd.Series([keys[name] for name in ranked]).duplicated()])
     return pd.Series(further, adata.obs_names)
@@ -148,7 +163,7 @@ def primary_tumours(adata: AnnData, labels: pd.Series) -> Labelled:
         labels,
         {
             "normal tissue": kinds == NORMAL,
-            "not a primary tumour": kinds == OTHER,
+            "not a primary tumour": ~kinds.isin([PRIMARY, NORMAL]),
             "without a label": (kinds == PRIMARY) & labels.isna(),
             "further sample of a patient": repeats_of_patient(adata, usable),
         },
@@ -162,13 +177,27 @@ def leave_out(labels: pd.Series, reasons: dict[str, pd.Series]) -> Labelled:
     return Labelled(labels[kept].sort_index(), counts)
 
 
-def labelled_rows(adata: AnnData, label: str) -> Labelled:
+def _check_not_continuous(labels: pd.Series, label: str) -> None:
+    numbers = pd.to_numeric(labels.dropna(), errors="coerce")
+    distinct, n = numbers.nunique(), len(numbers)
+    scattered = distinct > _MOST_CODES or distinct > max(_MOST_CODES_OF_FEW, n / 10)
+    if numbers.count() > 0.9 * n and (scattered or (distinct > max(2, n / 2) and (numbers % 1 > 0).any())):
+        raise InputError(
+            f"{label!r} is continuous, with {distinct} different numbers among {n} samples; cut it into classes, "
+            "such as low and high, or name another column."
+        )
+
+
+def labelled_rows(adata: AnnData, label: str, *, all_samples: bool = False) -> Labelled:
     """The rows that train on any label column.
 
     Other tissue carries its patient's labels and is left out, unless the label itself tells tissues apart.
     """
     check_samples(adata)
-    labels = as_text(column(adata.obs, label, "obs"))
+    labels = as_classes(column(adata.obs, label, "obs"))
+    _check_not_continuous(labels, label)
+    if all_samples:
+        return leave_out(labels, {"without a label": labels.isna()})
     primary = sample_kinds(adata) == PRIMARY
     if set(labels[primary].dropna()) & set(labels[~primary].dropna()):
         return primary_tumours(adata, labels)
@@ -189,8 +218,8 @@ def check_classes(rows: Labelled, label: str, minimum: int, remedy: str = "add p
         )
 
 
-def patient_strata(adata: AnnData, labels: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def patient_strata(patient: pd.Series, labels: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """For splitting by patient: each labelled row's patient number, and each patient's rarest class."""
-    owner, _ = pd.factorize(patients(adata)[labels.index], sort=True)
+    owner, _ = pd.factorize(patient[labels.index], sort=True)
     rarity = labels.value_counts().sort_index().sort_values(kind="stable").index.get_indexer(labels)
     return owner, pd.Series(rarity).groupby(owner).min().to_numpy()

@@ -11,12 +11,12 @@ from anndata import AnnData
 from renalis._data.conversion import (
     PER_LENGTH,
     check_convertible,
+    cohort_has_no_offset,
     divide_rows,
     gene_facts,
     length_factors,
     length_power,
     linear_reader,
-    lowest_log,
     own_lengths,
     per_million,
     unlogged,
@@ -24,7 +24,7 @@ from renalis._data.conversion import (
 )
 from renalis._data.genes import match_genes
 from renalis._data.units import LINEAR_UNITS, LOG, stated_unit
-from renalis._data.values import Change, Values, expression, gather
+from renalis._data.values import Change, Values, gather
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import tell
 from renalis._util.threads import map_blocks
@@ -44,7 +44,7 @@ def _normaliser(values: Values, unit: str) -> tuple[Change, str]:
     """Counts as CPM, and any other unit as it is."""
     if unit.removeprefix(LOG) != "counts":
         return lambda x: x, unit
-    negative = lowest_log(values, unit) < 0
+    negative = cohort_has_no_offset(values, unit)
     return lambda x: per_million(unlogged(x, unit, negative)), "cpm"
 
 
@@ -133,8 +133,9 @@ class Scale:
         x = gather(values.look, values.shape, normalised)
         if unit == "scaled":
             return cls(unit, 0, None), x
-        floor = float(x.min()) if unit.startswith(LOG) else 0.0
-        library = Library.learn(unlogged(x, unit), unit.removeprefix(LOG), var)
+        no_offset = cohort_has_no_offset(values, unit)
+        floor = max(float(x.min()), -np.inf if no_offset else 0) if unit.startswith(LOG) else 0.0
+        library = Library.learn(unlogged(x, unit, no_offset), unit.removeprefix(LOG), var)
         map_blocks(lambda rows: _logged(x[rows], unit), x.shape)
         return cls(_log_unit(unit), floor, library), x
 
@@ -180,7 +181,7 @@ class Scale:
         self, adata: AnnData, matched: pd.Series, genes: pd.Index, unit: str, layer: str | None, own_unit: bool
     ) -> np.ndarray:
         if self.library is None or (unit == self.unit and own_unit and self.floor != 0):
-            return expression(adata, layer, genes=pd.Index(matched[genes]))
+            return Values(adata, layer, genes=pd.Index(matched[genes]), gaps=True).read(slice(None))
         if own_unit:
             x = gather(linear_reader(adata, matched, unit, layer), (adata.n_obs, len(genes)))
         else:
@@ -190,18 +191,19 @@ class Scale:
     def _converted(
         self, adata: AnnData, matched: pd.Series, genes: pd.Index, unit: str, layer: str | None, library: Library
     ) -> np.ndarray:
-        factors = pd.Series(1.0, matched.index)
-        if power := length_power(unit, self.unit):
-            factors = length_factors(adata.var, matched, library.genes["length"], power)
-            unknown = genes[factors[genes].isna()]
-            expressed = linear_reader(adata, matched[unknown], unit, layer)(slice(None)).any(axis=0)
-            if expressed.any():
-                raise InputError(
-                    f"Converting {unit!r} needs the length of {listing(unknown[expressed])}; give lengths in a "
-                    f"'length' column, or give the values in {self.unit.removeprefix(LOG)!r}."
-                )
-            factors = factors.mask(factors.index.isin(unknown), 1).dropna()
-        present = factors.index
+        factors = length_factors(adata, matched, library.genes["length"], length_power(unit, self.unit))
+        lacking = matched.index[np.isnan(np.atleast_2d(factors(slice(1)))[0])]
+        unknown = genes.intersection(lacking)
+        if (
+            len(unknown)
+            and (expressed := linear_reader(adata, matched[unknown], unit, layer)(slice(None)).any(axis=0)).any()
+        ):
+            raise InputError(
+                f"Converting {unit!r} needs the length of {listing(unknown[expressed])}; give lengths in a "
+                f"'length' column, or give the values in {self.unit.removeprefix(LOG)!r}."
+            )
+        known = ~matched.index.isin(lacking.difference(unknown))
+        present = matched.index[known]
         if (share := library.share(present)) < _MIN_LIBRARY_SHARE:
             raise InputError(
                 f"Values in {unit!r} are scaled over the model's {len(library.genes)} training genes, and those given "
@@ -212,7 +214,7 @@ class Scale:
         wanted = present.get_indexer(genes)
 
         def converted(rows: slice) -> np.ndarray:
-            x = read(rows) * factors.to_numpy()
-            return divide_rows(x[:, wanted], sizes(x))
+            x = read(rows) * np.nan_to_num(factors(rows)[..., known])
+            return divide_rows(x[:, wanted], sizes(np.nan_to_num(x)))
 
         return np.vstack(map_blocks(converted, (adata.n_obs, len(present)), "Converting"))

@@ -61,3 +61,9 @@ def stored_result(adata: AnnData, key: str, tool: str) -> dict:
     if key not in adata.uns:
         raise InputError(f"There is no result in uns[{key!r}]; run renalis.{tool} first.")
     return adata.uns[key]
+
+
+def read_account(adata: AnnData) -> list[str]:
+    """What `io.read` said of these samples."""
+    record = adata.uns.get("read", {})
+    return [str(line) for part in ("summary", "notes") for line in record.get(part, [])]

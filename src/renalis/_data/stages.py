@@ -16,7 +16,7 @@ STAGES = ("I", "II", "III", "IV")
 MIN_PER_HALF = 5
 
 _HALF_OF = {name: half for half, stages in HALVES.items() for name in (half, *stages)}
-_NUMBERED = re.compile(r"(IV|I{1,3}|[1-4])(?:\.0|([ABC]\d?))?")
+_NUMBERED = re.compile(r"(IV|I{1,3}|[1-4])(?:\.0|([A-D]\d?))?")
 _OUTSIDE = re.compile(r"0(?:\.0|A|IS)?|X|IS|TIS")
 
 

@@ -3,7 +3,8 @@
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.samples import NORMAL, OTHER, PRIMARY, Labelled, as_text, leave_out, repeats_of_patient, sample_kinds
+from renalis._data.sample_types import NORMAL, OTHER, PRIMARY, names_normal_tissue
+from renalis._data.samples import Labelled, as_classes, leave_out, repeats_of_patient, sample_kinds
 from renalis._data.slots import check_samples, column
 
 ORIGIN_LABEL = "project"
@@ -23,13 +24,8 @@ _CANCERS_OF = {
 _ORGAN_OF = {cancer: organ for organ, cancers in _CANCERS_OF.items() for cancer in cancers.split()}
 
 
-def is_normal_class(name: str) -> bool:
-    """Whether a class is one of normal tissue."""
-    return "normal" in name.lower().replace("abnormal", "")
-
-
 def _normal_class(origin: str) -> str:
-    if is_normal_class(origin):
+    if names_normal_tissue(origin):
         return origin
     return f"normal {_ORGAN_OF.get(origin.upper().removeprefix('TCGA-').removeprefix('TARGET-'), origin)}"
 
@@ -40,12 +36,12 @@ def origin_rows(adata: AnnData, label: str, *, normals: bool, metastases: bool) 
     A patient gives one sample of each kind to a class.
     """
     check_samples(adata)
-    labels, kinds = as_text(column(adata.obs, label, "obs")), sample_kinds(adata)
+    labels, kinds = as_classes(column(adata.obs, label, "obs")), sample_kinds(adata)
     labels = labels.where(kinds != NORMAL, labels.map(_normal_class, na_action="ignore")).astype(object)
     wanted = (kinds == PRIMARY) | (normals & (kinds == NORMAL)) | (metastases & (kinds == OTHER))
     reasons = {
         "normal tissue": ~wanted & (kinds == NORMAL),
-        "not a primary tumour": ~wanted & (kinds == OTHER),
+        "not a primary tumour": ~wanted & (kinds != NORMAL),
         "without a label": wanted & labels.isna(),
         "further sample of a patient": repeats_of_patient(adata, wanted & labels.notna(), labels, kinds),
     }
@@ -54,6 +50,6 @@ def origin_rows(adata: AnnData, label: str, *, normals: bool, metastases: bool) 
 
 def normals_by_origin(adata: AnnData, label: str) -> pd.Series:
     """Normal samples, one per patient and sorted by id, each with its patient's cancer."""
-    labels = as_text(column(adata.obs, label, "obs"))
+    labels = as_classes(column(adata.obs, label, "obs"))
     normal = (sample_kinds(adata) == NORMAL) & labels.notna()
     return labels[normal & ~repeats_of_patient(adata, normal)].sort_index()

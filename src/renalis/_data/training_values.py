@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from renalis._data.conversion import lowest_log, unlogged
+from renalis._data.conversion import cohort_has_no_offset, unlogged
 from renalis._data.values import Values
 from renalis._util.threads import map_blocks
 
@@ -24,7 +24,7 @@ class TrainingValues:
     """Per gene: whether it `varies`, its `mean`, and how many samples are `expressing` it."""
 
     def __init__(self, values: Values, unit: str) -> None:
-        self.values, self.unit, self.offset_free = values, unit, lowest_log(values, unit) < 0
+        self.values, self.unit, self.offset_free = values, unit, cohort_has_no_offset(values, unit)
         lows, highs, totals, counts = np.stack(self.map(_summary), axis=1)
         self.varies, self.expressing = highs.max(axis=0) > lows.min(axis=0), counts.sum(axis=0)
         self.mean = totals.sum(axis=0) / values.shape[0]

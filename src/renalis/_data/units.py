@@ -11,6 +11,8 @@ from renalis._util.errors import InputError, check_choice
 from renalis._util.threads import map_blocks
 
 LOG = "log2_"
+# salmon, kallisto and RSEM give each sample gene lengths of its own.
+LENGTH_LAYER = "effective_length"
 LINEAR_UNITS = ("counts", "normalized_counts", "cpm", "fpkm", "fpkm_uq", "tpm")
 UNITS = (*LINEAR_UNITS, *(LOG + unit for unit in LINEAR_UNITS), "scaled")
 
@@ -81,7 +83,9 @@ def _settled(adata: AnnData, x: np.ndarray | sparse.spmatrix, unit: str | None, 
 def in_memory(adata: AnnData, unit: str | None, layer: str | None) -> AnnData:
     """Only what a model reads, with the values as `X` and not copied."""
     uns = {"unit": settle_unit(adata, unit, layer)} if unit or stated_unit(adata, layer) else {}
-    return AnnData(stored_values(adata, layer), adata.obs.copy(), adata.var.copy(), uns)
+    uns |= {name: adata.uns[name] for name in ["read"] if name in adata.uns}
+    lengths = {name: adata.layers[name] for name in [LENGTH_LAYER] if name in adata.layers}
+    return AnnData(stored_values(adata, layer), adata.obs.copy(), adata.var.copy(), uns, layers=lengths)
 
 
 def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:

@@ -69,13 +69,22 @@ def gather(read: Reader, shape: tuple[int, int], change: Change | None = None, d
 
 
 class Values:
-    """The finite values of the named samples and genes, or else of all, read a block of samples at a time."""
+    """The values of the named samples and genes, or else of all, read a block of samples at a time.
+
+    One that is not finite is refused or, with `gaps`, becomes NaN.
+    """
 
     def __init__(
-        self, adata: AnnData, layer: str | None = None, samples: pd.Index | None = None, genes: pd.Index | None = None
+        self,
+        adata: AnnData,
+        layer: str | None = None,
+        samples: pd.Index | None = None,
+        genes: pd.Index | None = None,
+        *,
+        gaps: bool = False,
     ) -> None:
         check_samples(adata)
-        self.stored = stored_values(adata, layer)
+        self.gaps, self.stored = gaps, stored_values(adata, layer)
         self.samples = adata.obs_names if samples is None else samples
         self.genes = adata.var_names if genes is None else genes
         self.shape = len(self.samples), len(self.genes)
@@ -88,6 +97,8 @@ class Values:
         x = x if self._columns is None else x.take(self._columns, axis=1)
         x = x if x.dtype.kind in "iubf" else x.astype(float)
         if x.dtype.kind == "f" and not np.isfinite(x).all():
+            if self.gaps:
+                return np.where(np.isfinite(x), x, np.nan)
             row, column = np.argwhere(~np.isfinite(x))[0]
             raise InputError(
                 f"Values are missing (NaN) or infinite, the first in sample {self.samples[rows][row]!r} at gene "

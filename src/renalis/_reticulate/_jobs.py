@@ -12,7 +12,7 @@ from renalis._data.survival import horizon_name
 from renalis._reticulate._samples import model_of, opened, samples_of, written
 from renalis._util.errors import InputError, check_choice
 from renalis._util.files import staged
-from renalis.io._experiment import to_parts
+from renalis.io.formats.experiment import to_parts
 from renalis.models._load import new_model
 
 Samples = dict[str, Any]
@@ -114,14 +114,16 @@ def report_samples(x: Samples, model: bytes | np.ndarray, path: str, **options: 
 
 
 def evaluate(
-    x: Samples, task: str, folds: int, repeats: int, seed: int, external: Samples | None = None,
+    x: Samples, task: str, seed: int, folds: int | None = None, repeats: int | None = None,
+    batch: str | None = None, hold_out_batches: bool = False, external: Samples | None = None,
     label: str | None = None, horizon: float | None = None, **settings: Any,
 ) -> dict[str, Any]:  # fmt: skip
     """What `tl.evaluate` finds, and the same as a file for plots and the report."""
     model = new_model(task, seed=seed, **settings)
     adata, column = _labelled(x, label or model.default_label, horizon)
     other = None if external is None else _labelled(external, column, horizon)[0]
-    rn.tl.evaluate(adata, model, column, folds=folds, repeats=repeats, seed=seed, external=other)
+    design: dict[str, Any] = {"folds": folds, "repeats": repeats, "batch": batch, "hold_out_batches": hold_out_batches}
+    rn.tl.evaluate(adata, model, column, seed=seed, external=other, **design)
     result = adata.uns["evaluate"]
     return result | {"file": written(AnnData(uns={"evaluate": result}).write_h5ad, "result.h5ad")}
 

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis import io, models
+from renalis import models
 from renalis._util.errors import InputError
-from renalis.io._experiment import from_parts
-from renalis.io._read import annotations_of
+from renalis.io._context import ReadContext
+from renalis.io._read import read_inputs
+from renalis.io.formats.assays import Assays
+from renalis.io.formats.experiment import assays_of
 
 GIVEN_LABEL = "label"
 
@@ -23,10 +25,15 @@ def samples_of(x: dict[str, Any], default_unit: str | None = None) -> AnnData:
     unit, clinical, labels = x["given_unit"], x["clinical"], x["labels"]
     unit = None if unit is None else unit[0]
     clinical = clinical if clinical is None or isinstance(clinical, pd.DataFrame) else list(clinical)
+    options = {name: value[0] for name, value in x["reading"].items()}
+    context = ReadContext(unit, **options, needed=list(x["needed"]))
     if "paths" in x:
-        adata = io.read(list(x["paths"]), unit, clinical)
+        inputs: list[Path | Assays] = list(map(Path, x["paths"]))
     else:
-        adata = from_parts(x, unit, "The matrix", annotations_of(clinical), default_unit)
+        inputs = [assays := assays_of(x, "The matrix")]
+        assays.usual_unit = assays.usual_unit or default_unit
+    adata = read_inputs(inputs, clinical, context)
+    context.check_all_used()
     if labels is not None:
         values = pd.Series(labels["values"], labels["names"])
         if labels["names"] is None and len(values) != adata.n_obs:

@@ -1,14 +1,19 @@
-"""Writes that happen whole or not at all."""
+"""Writes that happen whole or not at all, and reads that fail with a message."""
 
 import os
+import platform
+import shutil
+import time
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from renalis._util.errors import InputError
 
 StrPath = str | os.PathLike[str]
+_WEEK = 7 * 24 * 3600
 
 
 def check_writable(path: StrPath, *, folder: bool = False) -> Path:
@@ -24,13 +29,46 @@ def check_writable(path: StrPath, *, folder: bool = False) -> Path:
 
 
 @contextmanager
+def readable(path: Path, what: str) -> Iterator[None]:
+    """Report a library's failure to read `path` as bad input."""
+    try:
+        yield
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # each library has exceptions of its own for a damaged file
+        raise InputError(
+            f"{path} is truncated, damaged or not {what} ({type(error).__name__}: {error}); get it again."
+        ) from error
+
+
+def _abandoned(scratch: Path, prefix: str) -> bool:
+    """Whether its process is gone. Of another machine that shares the folder, only its age tells."""
+    import psutil
+
+    owner = scratch.name.removeprefix(prefix).partition("-")[0]
+    return not psutil.pid_exists(int(owner)) if owner.isdecimal() else time.time() - scratch.stat().st_mtime > _WEEK
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder that is removed afterwards or, if this process is killed, by the next that works there."""
+    prefix = f".renalis-{zlib.crc32(platform.node().encode()):08x}-"
+    for left in parent.glob(".renalis-*-*-*"):
+        with suppress(OSError):  # another process may be clearing it too
+            if _abandoned(left, prefix):
+                shutil.rmtree(left)
+    with TemporaryDirectory(prefix=f"{prefix}{os.getpid()}-", dir=parent) as scratch:
+        yield Path(scratch)
+
+
+@contextmanager
 def staged(path: StrPath, *, folder: bool = False) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds.
 
     The files of a `folder` replace their namesakes; other files there stay.
     """
     target = Path(path).resolve()
-    with TemporaryDirectory(prefix=".renalis-", dir=check_writable(target, folder=folder)) as scratch:
+    with scratch_folder(check_writable(target, folder=folder)) as scratch:
         draft = Path(scratch, target.name)
         if folder:
             draft.mkdir()

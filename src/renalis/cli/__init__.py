@@ -2,13 +2,14 @@
 
 import gc
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
-from renalis._util.errors import RenalisError
+from renalis._util.errors import InputError, RenalisError
 from renalis.cli._arguments import parser
 
 
@@ -19,6 +20,19 @@ def _tune_own_process() -> None:
     gc.set_threshold(200_000)
 
 
+def _discard_output() -> None:
+    """The reader, such as `head`, has left. The job goes on, and Python's last flush must not fail either."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class _Console(logging.StreamHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        if isinstance(sys.exception(), BrokenPipeError):
+            _discard_output()
+        else:
+            super().handleError(record)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gives one line on standard error and exit code 2."""
     arguments = parser().parse_args(argv)
@@ -27,15 +41,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("renalis")
-    handler, level = logging.StreamHandler(sys.stdout), logger.level
+    piped = "-" in (str(getattr(arguments, name, None)) for name in ("output", "genes"))
+    handler, level = _Console(sys.stderr if piped else sys.stdout), logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
     try:
         with warnings.catch_warnings():
             # Standard error is kept for the one line that says why a command stopped.
             warnings.showwarning = lambda message, *_: logger.warning("%s", message)
+            if piped and arguments.command != "predict":
+                raise InputError(f"renalis {arguments.command} cannot write to standard output; name the output.")
             # Imported only now, so that --help and mistyped options answer at once.
             import_module(f"renalis.cli._{arguments.command}").run(arguments)
+            sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
     except (RenalisError, OSError) as error:
         print("renalis:", *str(error).split(), file=sys.stderr)
         return 2

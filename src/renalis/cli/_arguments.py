@@ -23,12 +23,18 @@ def _add_reading(command: ArgumentParser) -> None:
         "--clinical", action="append", default=[], type=Path, metavar="FILE",
         help="a clinical table, sample sheet or cart metadata; may be given several times",
     )  # fmt: skip
+    command.add_argument("--sample-column", metavar="COLUMN", help="the column that holds the samples' ids")
     command.add_argument("--patient-column", metavar="COLUMN", help="the column that names each sample's patient")
+    command.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first table)")
+    command.add_argument("--tx2gene", type=Path, metavar="FILE", help="transcripts and their genes, to sum them")
+    command.add_argument("--time", metavar="COLUMN", help="the time to the event, or to the last contact")
+    command.add_argument("--event", metavar="COLUMN[=VALUE]", help="whether it happened; and the value that says so")
+    command.add_argument("--time-unit", choices=["days", "weeks", "months", "years"], help="unless its name states it")
 
 
 def _add_backend(command: ArgumentParser) -> None:
     choices = ["python", "r", "auto"]
-    command.add_argument("--backend", choices=choices, default="python", help="native code (default) or R's packages")
+    command.add_argument("--backend", choices=choices, help="native code (default) or R's packages")
 
 
 def _add_running(command: ArgumentParser) -> None:
@@ -102,9 +108,10 @@ def parser() -> ArgumentParser:
 
     train = add("train", "fit a model and save it", "MODEL", "the model file")
     _add_training(train)
-    train.add_argument(
-        "--store-sample-ids", action="store_true", default=None, help="stage: name training samples in dendrograms"
-    )
+    for flag, purpose in {"patients": "values and stages, for dendrograms", "sample-ids": "ids too"}.items():
+        train.add_argument(
+            f"--store-{flag}", action="store_true", default=None, help=f"stage: save patients' {purpose}"
+        )
 
     evaluate = add(
         "evaluate",
@@ -113,15 +120,22 @@ def parser() -> ArgumentParser:
         "for metrics, predictions and report",
     )
     _add_training(evaluate)
-    evaluate.add_argument("--folds", type=int, default=5, metavar="N", help="(default: 5)")
-    evaluate.add_argument("--repeats", type=int, default=3, metavar="N", help="(default: 3)")
+    evaluate.add_argument("--folds", type=int, metavar="N", help="(default: 5)")
+    evaluate.add_argument("--repeats", type=int, metavar="N", help="(default: 3)")
+    evaluate.add_argument("--batch", metavar="COLUMN", help="(default: one so named, the input file or TCGA's site)")
+    evaluate.add_argument("--hold-out-batches", action="store_true", help="make folds of whole batches")
     evaluate.add_argument(
         "--external", nargs="+", type=Path, metavar="INPUT", help="score this cohort instead of folds"
     )
     evaluate.add_argument("--external-unit", metavar="UNIT", help="of that cohort (default: --unit)")
     evaluate.add_argument("--model", type=Path, help="score this trained model on INPUT, and train nothing")
 
-    predict = add("predict", "call samples with a saved or ready model", "FILE.csv", "the table of calls")
+    predict = add(
+        "predict",
+        "call samples with a saved or ready model",
+        "FILE.csv",
+        "the table of calls, or - for standard output",
+    )
     predict.add_argument("model", type=Path, metavar="MODEL", help=_MODEL)
     predict.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="expression files, folders or archives")
     predict.add_argument("--genes", type=Path, metavar="FILE.csv", help="also write the genes behind each call")

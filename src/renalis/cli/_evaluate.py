@@ -7,7 +7,7 @@ from renalis._core.metrics import HEADLINE
 from renalis._util.errors import InputError
 from renalis._util.messages import tell
 from renalis.cli._shared import check_outputs
-from renalis.cli._training import labelled_samples, model_of
+from renalis.cli._training import check_no_settings, labelled_samples, model_of
 
 
 def run(arguments: Namespace) -> None:
@@ -17,12 +17,15 @@ def run(arguments: Namespace) -> None:
     model = models.load(arguments.model) if arguments.model else model_of(arguments)
     if model.kind != arguments.task:
         raise InputError(f"{arguments.model} is a model of {model.kind}; run renalis evaluate {model.kind}.")
-    adata, label = labelled_samples(arguments.inputs, arguments)
-    external = (
-        labelled_samples(arguments.external, arguments, arguments.external_unit)[0] if arguments.external else None
+    if arguments.model:
+        check_no_settings(arguments)
+    if arguments.external_unit and not arguments.external:
+        raise InputError("--external-unit is the unit of --external; give that, or use --unit.")
+    (adata, *external), label = labelled_samples(
+        arguments, model.provenance_.label if arguments.model else model.default_label
     )
-    crossed = {name: getattr(arguments, name) for name in ("folds", "repeats", "seed")}
-    tl.evaluate(adata, model, label, external=external, refit=not arguments.model, **crossed)
+    design = {name: getattr(arguments, name) for name in ("folds", "repeats", "seed", "batch", "hold_out_batches")}
+    tl.evaluate(adata, model, label, external=next(iter(external), None), refit=not arguments.model, **design)
     report.evaluation(adata, arguments.output)
     for name, figures in adata.uns["evaluate"]["comparison"].iterrows():
         tell(f"Held out, {name}: " + ", ".join(f"{measure} {figures[measure]:.3f}" for measure in HEADLINE) + ".")

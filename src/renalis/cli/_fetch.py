@@ -13,6 +13,7 @@ def run(arguments: Namespace) -> None:
     check_format(arguments.output)
     check_outputs([arguments.output], [])
     options = {name: getattr(arguments, name) for name in ("backend", "unit", "cache", "offline", "url")}
+    options["backend"] = arguments.backend or "python"
     adata = io.fetch_tcga(arguments.projects, **options)
     io.write(adata, arguments.output)
     tell(

@@ -11,12 +11,13 @@ from renalis.models._prognosis import CostHDL
 
 def run(arguments: Namespace) -> None:
     """Fit and save."""
-    check_outputs([arguments.output], [*arguments.inputs, *arguments.clinical])
+    check_outputs([arguments.output], [*arguments.inputs, *arguments.clinical, arguments.tx2gene])
     model, scratch = model_of(arguments), None
     if isinstance(model, CostHDL) and model.solver == "full" and model.checkpoint is None:
         model.checkpoint = scratch = arguments.output.with_name(f"{arguments.output.name}.checkpoint")
         tell(f"Keeping the state in {scratch}. If this command is stopped, run it again to resume.")
-    model.fit(*labelled_samples(arguments.inputs, arguments))
+    (adata,), label = labelled_samples(arguments, model.default_label)
+    model.fit(adata, label)
     model.save(arguments.output)
     if scratch and isinstance(model, CostHDL) and model.checkpoint_file_:
         model.checkpoint_file_.unlink()

@@ -1,23 +1,22 @@
 """From the options of `train` and `evaluate` to a model and its labelled samples."""
 
 from argparse import Namespace
-from collections.abc import Sequence
 from dataclasses import fields
-from pathlib import Path
 
 from anndata import AnnData
 
 from renalis import pp
 from renalis._core.network import TABLE_4
-from renalis._data.survival import horizon_name
+from renalis._data.survival import DAYS, VITAL_LABEL, horizon_name, horizon_of
 from renalis._util.errors import InputError
-from renalis.cli._shared import read_samples
+from renalis.cli._shared import read_cohorts
 from renalis.models._base import Model
 from renalis.models._load import KINDS, new_model
 
 # Each model setting, under the option that gives it.
 _SETTINGS = {
     "project": "project", "networks": "networks", "lasso_fits": "n_fits", "store_sample_ids": "store_sample_ids",
+    "store_patients": "store_patients", "backend": "backend",
     "loss": "loss", "autoencoder": "autoencoder", "epochs": "epochs", "learning_rate": "learning_rate",
     "device": "device", "checkpoint": "checkpoint",
 }  # fmt: skip
@@ -26,11 +25,10 @@ _SETTINGS = {
 def model_of(arguments: Namespace) -> Model:
     """The untrained model that the options describe."""
     known = {field.name for field in fields(KINDS[arguments.task])}
-    settings = {"seed": arguments.seed, "n_jobs": arguments.jobs} | (
-        {"backend": arguments.backend} if "backend" in known else {}
-    )
+    settings = {"seed": arguments.seed, "n_jobs": arguments.jobs}
     for option, name in _SETTINGS.items():
-        if (value := getattr(arguments, option, None)) is not None:
+        # Native code is what every task runs.
+        if (value := getattr(arguments, option, None)) is not None and (option, value) != ("backend", "python"):
             if name not in known:
                 raise InputError(f"--{option.replace('_', '-')} does not apply to {arguments.task}; leave it out.")
             settings[name] = value
@@ -38,17 +36,29 @@ def model_of(arguments: Namespace) -> Model:
         if networks != "table4" and not networks.isdecimal():
             raise InputError(f"--networks {networks} cannot be used; give a number or table4.")
         settings["networks"] = TABLE_4 if networks == "table4" else int(networks)
-    of_paper = "networks" in settings or "n_fits" in settings
-    return new_model(arguments.task, arguments.method or ("paper" if of_paper else None), **settings)
+    return new_model(arguments.task, arguments.method, **settings)
 
 
-def labelled_samples(paths: Sequence[Path], arguments: Namespace, unit: str | None = None) -> tuple[AnnData, str]:
-    """The samples, and the column that holds their classes."""
+def check_no_settings(arguments: Namespace) -> None:
+    """A trained model has its own."""
+    if given := [
+        name.replace("_", "-") for name in ("method", *_SETTINGS) if getattr(arguments, name, None) is not None
+    ]:
+        raise InputError(f"--{given[0]} is for training, and --model scores a model as it is; leave it out.")
+
+
+def labelled_samples(arguments: Namespace, usual_label: str) -> tuple[list[AnnData], str]:
+    """The samples, then any external ones; and the column that holds their classes."""
     if arguments.horizon is not None and (arguments.label or arguments.task != "prognosis"):
         raise InputError("--horizon makes the label of a prognosis; give it with that task, and without --label.")
-    label = arguments.label or KINDS[arguments.task].default_label
-    adata = read_samples(paths, arguments, unit, [label])
-    if arguments.horizon is None:
-        return adata, label
-    pp.horizon_label(adata, arguments.horizon)
-    return adata, horizon_name(arguments.horizon)
+    label = arguments.label or (usual_label if arguments.horizon is None else horizon_name(arguments.horizon))
+    years = horizon_of(label) if arguments.horizon is None else arguments.horizon
+    cohorts = [(arguments.inputs, arguments.unit)]
+    if getattr(arguments, "external", None):
+        cohorts.append((arguments.external, arguments.external_unit or arguments.unit))
+    needed = [label] if years is None else [label, VITAL_LABEL, DAYS]
+    found = read_cohorts(arguments, [*needed, *filter(None, [getattr(arguments, "batch", None)])], *cohorts)
+    for adata in found:
+        if years is not None and (arguments.horizon is not None or label not in adata.obs):
+            pp.horizon_label(adata, years)
+    return found, label

@@ -1,23 +1,22 @@
-"""The cache folder, and archives unpacked inside it."""
+"""The cache folder, and archives and pipes laid out inside it."""
 
 import os
 import re
 import shutil
+import sys
 import tarfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from tempfile import TemporaryDirectory
 from typing import IO
 
 import platformdirs
 
 from renalis._util.errors import InputError
-from renalis._util.files import StrPath
+from renalis._util.files import StrPath, readable, scratch_folder
 from renalis._util.messages import progress
 from renalis.io._limits import check_unpacked
-from renalis.io._rows import readable
 
 
 def cache_folder(cache: StrPath | None = None) -> Path:
@@ -52,7 +51,7 @@ def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
     """A scratch folder in the cache with the archive's files."""
-    with TemporaryDirectory(prefix="unpacked-", dir=cache_folder()) as scratch:
+    with scratch_folder(cache_folder()) as scratch:
         folder = Path(scratch, path.name)
         folder.mkdir()
         with readable(path, "an archive"):
@@ -66,3 +65,20 @@ def unpacked(path: Path) -> Iterator[Path]:
                 with content, target.open("wb") as file:
                     shutil.copyfileobj(content, file)
         yield folder
+
+
+@contextmanager
+def on_disk(path: Path) -> Iterator[Path]:
+    """`path` itself or, for a pipe or ``-``, which can be read only once, a copy."""
+    if path.is_file() or path.is_dir():
+        yield path
+        return
+    if not path.exists() and str(path) != "-":
+        raise InputError(f"There is no file or folder {path}; check the path.")
+    with scratch_folder(cache_folder()) as scratch:
+        copy = scratch / (path.name if path.exists() else "stdin")
+        with path.open("rb") if path.exists() else nullcontext(sys.stdin.buffer) as pipe, copy.open("wb") as file:
+            while block := pipe.read(2**22):
+                file.write(block)
+                check_unpacked(copy, file.tell())
+        yield copy

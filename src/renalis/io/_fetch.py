@@ -13,15 +13,16 @@ from renalis._util.errors import DownloadError, InputError, check_choice, check_
 from renalis._util.files import StrPath
 from renalis._util.messages import note, progress, tell
 from renalis.io import _tcgabiolinks
-from renalis.io._annotate import finish, unique_names
 from renalis.io._archive import cache_folder
-from renalis.io._assays import STAR_ASSAYS, Assays
-from renalis.io._clinical import standard_table
+from renalis.io._context import ReadContext
 from renalis.io._gdc_cache import Cache, Listing
 from renalis.io._gdc_client import ATTEMPTS, GDC_URL, Client
 from renalis.io._gdc_records import Record, cases_table, files_table
 from renalis.io._limits import check_shape
-from renalis.io._sample_files import complete, read_sample_files
+from renalis.io.clinical.annotate import annotated, unique_names
+from renalis.io.clinical.labels import label_table
+from renalis.io.formats.assays import STAR_ASSAYS, Assays
+from renalis.io.formats.sample_files import complete, read_sample_files
 
 _STAR_GENES = 60_660
 
@@ -73,7 +74,7 @@ def _download(files: list[Record], cache: Cache, client: Client, connections: in
 def _prepared_in_r(listings: list[Listing], cache: Cache, client: Client) -> Assays:
     parts = [_tcgabiolinks.prepare(listing, cache, client.url, list(STAR_ASSAYS)) for listing in listings]
     # Its table is sorted and has the tallies among the genes; one file gives the order and the annotation.
-    assays = read_sample_files([cache.path(listings[0].files[0])])
+    assays = read_sample_files([cache.path(listings[0].files[0])], ReadContext())
     assays.matrices = {
         name: np.vstack(
             [values[name][:, genes.get_indexer(assays.var.index)].astype(x.dtype) for genes, values in parts]
@@ -85,13 +86,13 @@ def _prepared_in_r(listings: list[Listing], cache: Cache, client: Client) -> Ass
 
 
 def _labelled(assays: Assays, listings: list[Listing], unit: str | None) -> AnnData:
-    files = standard_table(
-        files_table([file for listing in listings for file in listing.files]), "the GDC's list of files"
-    )
+    context = ReadContext(unit)
+    files = files_table([file for listing in listings for file in listing.files])
+    files = label_table(files, "the GDC's list of files", context).table
     assays.obs = files.drop(columns="sample").set_axis(unique_names(files["sample"], files["file_id"]))
-    cases = standard_table(cases_table([case for listing in listings for case in listing.cases]), "the GDC's cases")
+    cases = cases_table([case for listing in listings for case in listing.cases])
     assays.source = "The GDC's STAR counts"
-    adata = finish(assays.to_anndata(unit), [("the GDC's cases", cases)])
+    adata = annotated(assays.to_anndata(context), [label_table(cases, "the GDC's cases", context)], context)
     releases = sorted({listing.data_release for listing in listings})
     adata.uns["gdc"] = {"projects": [listing.project for listing in listings], "data_release": "; ".join(releases)}
     return adata
@@ -146,7 +147,7 @@ def fetch_tcga(
         else:
             if release:
                 _download(files, store, client, connections)
-            assays = read_sample_files([store.path(file) for file in files])
+            assays = read_sample_files([store.path(file) for file in files], ReadContext())
     for listing in listings if release else []:
         store.remember(listing)
     return _labelled(assays, listings, unit)

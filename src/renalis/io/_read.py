@@ -3,28 +3,31 @@
 import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import anndata
 import pandas as pd
 from anndata import AnnData
 
+from renalis._data.stages import STAGE_LABEL
+from renalis._data.survival import VITAL_LABEL
 from renalis._data.units import LOG, settle_unit, stated_unit
 from renalis._util.errors import InputError
-from renalis._util.files import StrPath
-from renalis._util.messages import tell
-from renalis.io._annotate import Annotation, finish, standard_obs, unique_names
-from renalis.io._archive import is_archive
-from renalis.io._clinical import standard_table
+from renalis._util.files import StrPath, readable
+from renalis.io._context import ReadContext
 from renalis.io._limits import check_shape
 from renalis.io._pool import pool
-from renalis.io._rows import readable
-from renalis.io._sources import read_annotation, read_source
+from renalis.io.clinical.annotate import annotated, standard_obs, unique_names
+from renalis.io.clinical.labels import LabelTable, label_table, one_row_each
+from renalis.io.formats.assays import Assays
+from renalis.io.formats.experiment import take_apart
+from renalis.io.formats.sources import read_source
 
-Clinical: TypeAlias = StrPath | pd.DataFrame
+Clinical: TypeAlias = StrPath | pd.DataFrame | Sequence[StrPath | pd.DataFrame] | None
+USUAL_LABELS = (STAGE_LABEL, VITAL_LABEL)
 
 
-def _read_h5ad(path: Path, unit: str | None) -> AnnData:
+def _read_h5ad(path: Path, context: ReadContext) -> AnnData:
     if not path.is_file():
         raise InputError(f"There is no file or folder {path}; check the path.")
     with readable(path, "an h5ad file"):
@@ -34,10 +37,13 @@ def _read_h5ad(path: Path, unit: str | None) -> AnnData:
             adata = backed.to_memory()
         finally:
             backed.file.close()
-    if layer := _layer_for(adata, unit):
-        tell(f"Using the layer {layer!r} of {path}.")
+    if layer := _layer_for(adata, context.unit):
+        context.summary.append(f"{path.name}: the layer {layer!r}.")
         adata.X, adata.uns["unit"] = adata.layers[layer].copy(), stated_unit(adata, layer)
         adata.uns.pop("log1p", None)
+    adata.uns["unit"] = settle_unit(adata, context.unit)
+    context.notes += list(adata.uns.get("read", {}).get("notes", []))
+    adata.obs = standard_obs(adata.obs, path, context, keep=True)
     return adata
 
 
@@ -51,41 +57,88 @@ def _layer_for(adata: AnnData, unit: str | None) -> str | None:
     return min(fitting, key=lambda name: (stated_unit(adata, name) != "counts", name != "unstranded"), default=None)
 
 
-def annotations_of(clinical: Clinical | Sequence[Clinical] | None) -> list[Annotation]:
-    """The tables of labels in these files or data frames."""
-    found: list[Annotation] = []
+def _label_tables(clinical: Clinical, context: ReadContext) -> list[LabelTable]:
+    found: list[LabelTable] = []
     for source in [clinical] if isinstance(clinical, str | os.PathLike | pd.DataFrame) else clinical or []:
         if isinstance(source, pd.DataFrame):
-            frame = source if isinstance(source.index, pd.RangeIndex) else source.reset_index(allow_duplicates=True)
-            found.append(("the clinical table", standard_table(frame, "the clinical table")))
-        elif Path(source).is_file() and not is_archive(Path(source)):
-            found.append(read_annotation(Path(source)))
+            if not isinstance(source.index, pd.RangeIndex):
+                source = source.rename_axis([name or "" for name in source.index.names]).reset_index(
+                    allow_duplicates=True
+                )
+            found.append(label_table(source, "the clinical table", context))
         else:
-            found += read_source(Path(source)).annotations
+            found += read_source(Path(source), context, labels_only=True).labels
     return found
 
 
-def _tables_alone(annotations: list[Annotation]) -> AnnData:
+def _tables_alone(tables: list[LabelTable], context: ReadContext) -> AnnData:
     """Samples or patients without expression."""
-    first = max(annotations, key=lambda annotation: "sample" in annotation[1])
-    table = first[1].drop_duplicates()
-    ids = [table[name] for name in ("sample", "patient", "file_id") if name in table] or [table.iloc[:, 0]]
-    fallback = table["file_id"] if "file_id" in table else pd.Series(range(1, len(table) + 1), table.index)
-    obs = table.drop(columns="sample", errors="ignore").set_axis(unique_names(ids[0], fallback))
-    return finish(AnnData(obs=obs), [annotation for annotation in annotations if annotation is not first])
+    first = max(tables, key=lambda labels: "sample" in labels.table)
+    table, asked_for = first.table, first.columns.asked_for(context.sample_column)
+    ids = [table[name] for name in ("sample", "patient", "file_id") if name in table] or first.columns.all
+    if asked_for is not None:
+        context.used.add("sample_column")
+        ids = [asked_for]
+    if "file_id" in table:
+        obs = table.set_axis(unique_names(ids[0], table["file_id"]))[~table.duplicated().to_numpy()]
+    else:
+        obs = one_row_each(table, ids[0], first.source, context).rename(str)
+    context.summary.append(f"{first.name}: {len(obs):,} samples or patients, and no genes.")
+    others = [labels for labels in tables if labels is not first]
+    return annotated(AnnData(obs=obs.drop(columns="sample", errors="ignore")), others, context)
+
+
+def _to_anndata(assays: Assays, context: ReadContext) -> AnnData:
+    adata = assays.to_anndata(context)
+    adata.obs = standard_obs(adata.obs, assays.source, context)
+    return adata
+
+
+def read_inputs(inputs: Sequence[Path | Assays], clinical: Clinical, context: ReadContext) -> AnnData:
+    """As `read`, for files and for matrices that came from R. The caller checks that the options were used."""
+    context.inputs = [source for source in inputs if isinstance(source, Path)]
+    tables, genes = _label_tables(clinical, context), None
+    parts: list[tuple[object, AnnData]] = []
+    for source in inputs:
+        if isinstance(source, Assays):
+            parts.append((str(source.source), _to_anndata(source, context)))
+        elif source.suffix.lower() == ".h5ad":
+            parts.append((source, _read_h5ad(source, context)))
+        else:
+            contents = read_source(source, context)
+            tables, genes = contents.labels + tables, contents.genes
+            several = len(contents.expression) > 1
+            parts += [(one.source if several else source, _to_anndata(one, context)) for one in contents.expression]
+        shared = min((part.n_vars for _, part in parts), default=0)
+        check_shape("The pool of inputs", sum(part.n_obs for _, part in parts), shared, samples_first=True)
+    if not parts:
+        if not tables and genes is None:
+            raise InputError("There is nothing to read; give a file or folder.")
+        return _tables_alone(tables, context) if tables else AnnData(var=genes)
+    adata = pool(parts, context)
+    samples = f"{adata.n_obs:,} sample{'s' * (adata.n_obs != 1)}"
+    context.summary.insert(0, f"Read {samples} x {adata.n_vars:,} genes in {adata.uns['unit']}.")
+    return annotated(adata, tables, context)
 
 
 def read(
     path: StrPath | Sequence[StrPath],
     unit: str | None = None,
-    clinical: Clinical | Sequence[Clinical] | None = None,
+    clinical: Clinical = None,
     *,
+    sample_column: str | None = None,
     patient_column: str | None = None,
     label_columns: Collection[str] = (),
+    sheet: str | None = None,
+    tx2gene: StrPath | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    time_unit: str | None = None,
 ) -> AnnData:
     """Read expression from a file, a folder or an archive, and join its labels.
 
-    A clinical table or sample sheet read on its own gives an AnnData without genes.
+    Each column's role is decided from what it holds. Where two readings fit, the message names the option that
+    settles it. A clinical table or sample sheet read on its own gives an AnnData without genes.
 
     Parameters
     ----------
@@ -95,36 +148,32 @@ def read(
         Needed unless the format states it. Where a file has several assays, it chooses the one in ``X``.
     clinical
         Clinical tables, sample sheets or cart metadata, as files or data frames.
-    patient_column
-        The column that names each sample's patient, if its name is not a usual one.
+    sample_column, patient_column
+        The column that holds the samples' ids, and the one that names each sample's patient.
     label_columns
-        Columns of numbers, in a table with a sample in each row, that are labels and not genes.
+        The labels that you will use, by default stage and vital status. They are never taken for genes, and only a
+        conflict in one of them stops the read.
+    sheet
+        The sheet of a workbook; by default the first that is no legend.
+    tx2gene
+        A table of transcripts and their genes, by which transcripts are summed.
+    time, event, time_unit
+        The columns that become ``survival_days`` and ``vital_status``, and ``"days"``, ``"weeks"``, ``"months"`` or
+        ``"years"``. Write ``event="OS_CNSR=0"`` to name the value that marks an event.
 
     Returns
     -------
-    Samples x genes, with ``uns["unit"]`` and ``uns["read"]`` (``notes``, ``n_without_clinical``).
+    Samples x genes, with ``uns["unit"]`` and ``uns["read"]`` (``summary``, ``notes``, ``n_without_clinical``).
     """
-    as_text = [*label_columns, *filter(None, [patient_column])]
-    annotations, parts, genes = annotations_of(clinical), [], None
-    for source in [Path(path)] if isinstance(path, str | os.PathLike) else map(Path, path):
-        if source.suffix.lower() == ".h5ad":
-            found = [_read_h5ad(source, unit)]
-        else:
-            contents = read_source(source, unit, as_text)
-            annotations, genes = contents.annotations + annotations, contents.genes
-            found = [assays.to_anndata(unit) for assays in contents.expression]
-            for adata in found:
-                adata.obs = standard_obs(adata.obs, source)
-        for adata in found:
-            adata.uns["unit"] = settle_unit(adata, unit)
-        parts += found
-        shared = min((part.n_vars for part in parts), default=0)
-        check_shape("The pool of inputs", sum(part.n_obs for part in parts), shared, samples_first=True)
-    if not parts:
-        if not annotations and genes is None:
-            raise InputError("There is nothing to read; give a file or folder.")
-        return _tables_alone(annotations) if annotations else AnnData(var=genes)
-
-    adata = finish(pool(parts), annotations, patient_column)
-    tell(f"Read {adata.n_obs} sample{'s' * (adata.n_obs != 1)} x {adata.n_vars} genes in {adata.uns['unit']}.")
+    needed = [label_columns] if isinstance(label_columns, str) else label_columns or USUAL_LABELS
+    context = ReadContext(unit, sample_column, patient_column, sheet, tx2gene, time, event, time_unit, needed)
+    adata = read_inputs(
+        [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path)), clinical, context
+    )
+    context.check_all_used()
     return adata
+
+
+def from_summarized_experiment(experiment: Any, unit: str | None = None) -> AnnData:
+    """Convert an rpy2 SummarizedExperiment. Assays become layers; `unit` is as in `read`."""
+    return read_inputs([take_apart(experiment)], None, ReadContext(unit))

@@ -1,6 +1,7 @@
 """Samples and tables to files, whole or not at all."""
 
 import os
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from renalis._data.values import dense_rows, gather, lies_by_gene
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath, staged
 
+_NOT_TEXT = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".h5ad", ".rds", ".json", ".html", ".pdf")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -52,16 +54,26 @@ def write(adata: AnnData, path: StrPath) -> None:
             _check_room(draft, adata)
             _by_sample(adata).write_h5ad(draft)
         else:
-            from renalis.io._experiment import write_rds
+            from renalis.io.formats.experiment import write_rds
 
             write_rds(adata, draft)
 
 
+def check_table_format(path: StrPath) -> None:
+    """Refuse a name that promises something else than text."""
+    if Path(path).suffix.lower() in _NOT_TEXT:
+        raise InputError(f"{path} would hold CSV under a wrong name; end it in .csv, which spreadsheets open, or .tsv.")
+
+
 def write_table(table: pd.DataFrame, path: StrPath) -> None:
-    """Write CSV, or TSV for a ``.tsv`` name, whole or not at all.
+    """Write CSV, or TSV for a ``.tsv`` name, whole or not at all; ``"-"`` is standard output.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
+    check_table_format(path)
+    inert = table.astype(object).map(_inert).rename(columns=_inert)
+    if str(path) == "-":
+        inert.to_csv(sys.stdout, index=False)
+        return
     with staged(path) as draft:
-        inert = table.astype(object).map(_inert).rename(columns=_inert)
         inert.to_csv(draft, sep="\t" if ".tsv" in draft.suffixes else ",", index=False)

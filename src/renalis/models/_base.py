@@ -1,7 +1,7 @@
 """What the three models share: units and genes, calibration, refusal, reasons and saving."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -67,6 +67,13 @@ class Model(ABC):
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         shown = [f.name for f in fields(self) if values[f.name] != f.default and f.name not in _NOT_SAVED]
         return f"{type(self).__name__}({', '.join(f'{name}={values[name]!r}' for name in shown)})"
+
+    def _given(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    def _refuse_unless(self, applies: bool, names: Iterable[str], condition: str) -> None:
+        if not applies and (given := self._given(names)):
+            raise InputError(f"{listing(given)} only apply to {condition}; use that, or leave them out.")
 
     @property
     @abstractmethod
@@ -139,9 +146,9 @@ class Model(ABC):
         if np.count_nonzero(seen) < 2:
             self.notes_.append(note("No patients were held out, so nothing is calibrated and every call is uncertain."))
         elif few := [name for name, count in zip(self.classes_, seen, strict=True) if count < MIN_FOR_COVERAGE]:
-            self.notes_.append(
-                note(f"{listing(few)} had too few held-out patients for the candidates to hold them 90% of the time.")
-            )
+            calls = "no call" if len(seen) - len(few) < 2 else "no call of them"
+            cause = f"had fewer than {MIN_FOR_COVERAGE} held-out patients, too few for a 90% candidate set"
+            self.notes_.append(note(f"{listing(few)} {cause}, so {calls} is ok."))
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "genes_"):

@@ -10,9 +10,11 @@ from anndata import AnnData
 
 from renalis._core.folds import deal_folds
 from renalis._data.profile import Profile
+from renalis._data.replicates import with_replicates
 from renalis._data.samples import Labelled, only_these, patient_strata, patients, reference_normals
 from renalis._data.scale import Scale
 from renalis._data.values import Values
+from renalis._util.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,15 @@ class Cohort:
         n_folds: int, seed: int, expressed_only: bool,
     ) -> Self:  # fmt: skip
         """Deal the folds and learn the profile."""
-        owner, strata = patient_strata(adata, rows.labels)
-        folds = deal_folds(strata, n_folds, np.random.default_rng(seed))[owner]
         others = reference_normals(adata).union(helpers).difference(rows.labels.index)
         profile, levels = Profile.learn(
             adata, rows.labels.index.append(others), unit, layer, expressed_only=expressed_only
         )
+        patient = with_replicates(patients(adata)[rows.labels.index], levels[: len(rows.labels)])
+        owner, strata = patient_strata(patient, rows.labels)
+        if len(strata) < 2:
+            raise InputError("All of these samples are of one patient, or have the same profile; give several.")
+        folds = deal_folds(strata, n_folds, np.random.default_rng(seed))[owner]
         return cls(adata, label, unit, layer, rows, sorted(rows.labels.unique()), folds, others, profile, levels)
 
     @cached_property

@@ -15,7 +15,7 @@ import numpy as np
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath, staged
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _HEADER = "model.json"
 _MAX_BYTES = 2**31
 _DAMAGE = (

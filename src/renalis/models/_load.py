@@ -40,6 +40,21 @@ def _from_version_1(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
         arrays[f"learner.{name.replace('layer_', 'layers.')}"] = arrays.pop(name)
 
 
+def _from_version_2(header: dict[str, Any]) -> None:
+    """Version 2 saved the settings that its method ignored, and every stager's training patients."""
+    settings = header["settings"]
+    ignored = {
+        "ordinal": ["networks", "n_subsamples", "n_fits", "min_frequency", "drop_zeros", "backend"],
+        "ranks": ["n_genes", "k", "n_trees", "weighted", "weights_per_tree"],
+        "rowspace": ["calibrate"],
+        "full": ["rank"],
+    }.get(settings.get("method") or settings.get("solver"), [])
+    for name in [*ignored, *["noise"] * (settings.get("autoencoder") != "denoising")]:
+        settings.pop(name, None)
+    if settings.get("method") == "ordinal":
+        settings["store_patients"] = True
+
+
 def load(path: StrPath) -> Model:
     """Read a model that ``model.save`` or ``renalis train`` wrote, or a ready one by its name.
 
@@ -57,5 +72,7 @@ def load(path: StrPath) -> Model:
         if kind in KINDS:
             if header["format_version"] == 1:
                 _from_version_1(header, arrays)
+            if header["format_version"] <= 2:
+                _from_version_2(header)
             return KINDS[kind].restore(header, arrays)
     raise InputError(f"{path} holds a {kind!r} model, which this renalis does not know; upgrade renalis.")

@@ -8,7 +8,8 @@ import pandas as pd
 from renalis._core.moments import gene_sums, moments
 from renalis._core.novelty import ClassFit, NormalTissue, Prototypes
 from renalis._data.genes import annotation
-from renalis._data.samples import NORMAL, sample_kinds
+from renalis._data.sample_types import NORMAL
+from renalis._data.samples import sample_kinds
 from renalis._data.tissues import NEPHRON
 from renalis._util.threads import map_blocks
 from renalis.models._cohort import Cohort

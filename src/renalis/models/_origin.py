@@ -13,8 +13,9 @@ from renalis._core.forest import Forest
 from renalis._core.marker_ranks import MarkerRanks
 from renalis._core.novelty import ClassFit
 from renalis._data.genes import annotation
+from renalis._data.sample_types import names_normal_tissue
 from renalis._data.samples import Labelled
-from renalis._data.tissues import ORIGIN_LABEL, is_normal_class, origin_rows
+from renalis._data.tissues import ORIGIN_LABEL, origin_rows
 from renalis._data.values import expression
 from renalis._util.errors import check_choice, check_count
 from renalis._util.messages import hushed, progress
@@ -28,6 +29,7 @@ _RECIPES = {
     "paper": Recipe(Forest, n_folds=3, rule="own", min_coverage=0.9, novelty=ClassFit),
 }
 _GENE_COLUMNS = {"origin_panel": "panel", "degs_specific_to": "specific_to", "relief_weight": "relief_weight"}
+_PAPER_SETTINGS = ("n_genes", "k", "n_trees", "weighted", "weights_per_tree")
 _RANKED = 3
 
 
@@ -41,11 +43,12 @@ class OriginClassifier(Model):
     ----------
     method
         ``"ranks"``: a logistic regression on the ranks of marker genes within each sample, with a class for each
-        organ's normal tissue. ``"paper"``: cancer-specific DEGs, ReliefFk and the error-weighted forest.
+        organ's normal tissue. ``"paper"``: cancer-specific DEGs, ReliefFk and the error-weighted forest. The
+        first, unless a setting of the paper's recipe is given.
     n_genes, k
-        Of the paper's recipe, as in `tl.origin_panel`.
+        Of the paper's recipe, as in `tl.origin_panel`: by default 60 and 10.
     n_trees, weighted, weights_per_tree
-        Of its forest, which is `ReliefFkRFw` if `weighted` and else `ReliefFkRF`.
+        Of its forest, by default 500 trees; it is `ReliefFkRF` if not `weighted`, and else `ReliefFkRFw`.
 
     Attributes
     ----------
@@ -56,23 +59,25 @@ class OriginClassifier(Model):
     kind: ClassVar[str] = "origin"
     default_label: ClassVar[str] = ORIGIN_LABEL
 
-    method: str = "ranks"
-    n_genes: int = 60
-    k: int = 10
-    n_trees: int = 500
-    weighted: bool = True
-    weights_per_tree: bool = False
+    method: str | None = None
+    n_genes: int | None = None
+    k: int | None = None
+    n_trees: int | None = None
+    weighted: bool | None = None
+    weights_per_tree: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.method = self.method or ("paper" if self._given(_PAPER_SETTINGS) else "ranks")
         check_choice("method", self.method, _RECIPES)
-        for name in ("n_genes", "k", "n_trees"):
-            check_count(name, getattr(self, name))
+        self._refuse_unless(self.method == "paper", _PAPER_SETTINGS, "method='paper'")
+        for name, count in self._given(["n_genes", "k", "n_trees"]).items():
+            check_count(name, count)
 
     @property
     def recipe(self) -> Recipe:
         """How the shared steps treat the chosen method."""
-        return _RECIPES[self.method]
+        return _RECIPES[str(self.method)]
 
     def targets(self, adata: AnnData, label: str = ORIGIN_LABEL) -> Labelled:
         """Tumours with their origin, metastases too; and, but for the paper's recipe, normals with their organ."""
@@ -87,7 +92,7 @@ class OriginClassifier(Model):
             return self._learn_paper(cohort)
         genes = cohort.profile.genes.index
         offered = portable(annotation(genes))
-        x, normal = cohort.rows_on(offered), cohort.rows.labels.map(is_normal_class).to_numpy(bool)
+        x, normal = cohort.rows_on(offered), cohort.rows.labels.map(names_normal_tissue).to_numpy(bool)
         learner, columns, held_out = MarkerRanks.learn(
             x, cohort.codes, normal, cohort.folds, seed=self.seed, n_jobs=self.n_jobs
         )
@@ -97,10 +102,10 @@ class OriginClassifier(Model):
         """The paper's forest from the `used` rows, and all rows' values of its genes."""
         from renalis._core.relief_estimators import ReliefFkRF, ReliefFkRFw
 
-        tl.origin_panel(logged, cohort.label, n_genes=self.n_genes, k=self.k, n_jobs=self.n_jobs)
+        tl.origin_panel(logged, cohort.label, **self._given(["n_genes", "k"]), n_jobs=self.n_jobs)
         x = expression(logged, samples=cohort.rows.labels.index, genes=logged.var_names[logged.var["origin_panel"]])
-        forest = (ReliefFkRFw if self.weighted else ReliefFkRF)(
-            self.n_trees, k=self.k, weights_per_tree=self.weights_per_tree, random_state=self.seed, n_jobs=self.n_jobs
+        forest = (ReliefFkRF if self.weighted is False else ReliefFkRFw)(
+            self.n_trees or 500, **self._given(["k", "weights_per_tree"]), random_state=self.seed, n_jobs=self.n_jobs
         )
         return forest.fit(x[used], cohort.codes[used]).forest_, x
 

@@ -44,15 +44,15 @@ class CostHDL(Model):
     loss
         ``"total"``, or ``"focal"`` or ``"mse"`` alone as in the paper's Table 5.
     autoencoder, noise
-        ``"plain"``, ``"variational"`` or ``"denoising"``; the share of inputs that the last drops.
+        ``"plain"``, ``"variational"`` or ``"denoising"``; the share of inputs that the last drops, by default 0.2.
     hidden, head, dropout, gamma
         Widths of the encoder, the last being the deep features; the head's width and dropout; the focal exponent.
     epochs, learning_rate, batch_size
         By default 2,000 epochs at 1e-5 for ``"full"``, and at most 200 at 3e-4 for ``"rowspace"``.
     rank
-        The most axes that ``"rowspace"`` keeps.
+        The most axes that ``"rowspace"`` keeps, by default 256.
     calibrate
-        Whether ``"full"`` holds out a fifth of the patients to calibrate on. Otherwise it trains on all.
+        Whether ``"full"`` holds out a fifth of the patients to calibrate on, as by default; else it trains on all.
     device
         ``"cpu"``, ``"cuda"``, ``"cuda:1"``, ``"mps"`` or ``"auto"``.
     checkpoint
@@ -70,7 +70,7 @@ class CostHDL(Model):
     solver: str = "rowspace"
     loss: str = "total"
     autoencoder: str = "plain"
-    noise: float = 0.2
+    noise: float | None = None
     hidden: Sequence[int] = (1000, 500, 100)
     head: int = 100
     dropout: float = 0.2
@@ -78,8 +78,8 @@ class CostHDL(Model):
     epochs: int | None = None
     learning_rate: float | None = None
     batch_size: int = 128
-    rank: int = 256
-    calibrate: bool = True
+    rank: int | None = None
+    calibrate: bool | None = None
     device: str = "cpu"
     checkpoint: StrPath | None = None
 
@@ -88,14 +88,17 @@ class CostHDL(Model):
         check_choice("solver", self.solver, _RECIPES)
         check_choice("loss", self.loss, LOSSES)
         check_choice("autoencoder", self.autoencoder, AUTOENCODERS)
+        self._refuse_unless(self.solver == "full", ["calibrate", "checkpoint"], "solver='full' (--method paper)")
+        self._refuse_unless(self.solver == "rowspace", ["rank"], "solver='rowspace'")
+        self._refuse_unless(self.autoencoder == "denoising", ["noise"], "autoencoder='denoising'")
         self.hidden = tuple(np.ravel(self.hidden).tolist())
         check_count("len(hidden)", len(self.hidden), 2)
         spec = self._spec
         counts = [*(("hidden", width) for width in spec.hidden), ("head", spec.head), ("epochs", spec.epochs)]
-        for name, count in [*counts, ("batch_size", spec.batch_size), ("rank", self.rank)]:
+        for name, count in [*counts, ("batch_size", spec.batch_size), *self._given(["rank"]).items()]:
             check_count(name, count)
         for name in ("noise", "dropout"):
-            check_share(name, getattr(self, name), zero=True)
+            check_share(name, getattr(spec, name), zero=True)
         if not (isinstance(spec.learning_rate, Real) and 0 < spec.learning_rate < np.inf):
             raise InputError(f"learning_rate={self.learning_rate!r} cannot be used; give a number above 0.")
         if not (isinstance(self.gamma, Real) and 0 <= self.gamma < np.inf):
@@ -104,7 +107,8 @@ class CostHDL(Model):
     @property
     def _spec(self) -> HybridSpec:
         return HybridSpec(
-            tuple(self.hidden), self.head, self.dropout, self.gamma, self.loss, self.autoencoder, self.noise,
+            tuple(self.hidden), self.head, self.dropout, self.gamma, self.loss, self.autoencoder,
+            0.2 if self.noise is None else self.noise,
             _EPOCHS[self.solver] if self.epochs is None else self.epochs,
             _LEARNING_RATES[self.solver] if self.learning_rate is None else self.learning_rate, self.batch_size,
         )  # fmt: skip
@@ -136,11 +140,11 @@ class CostHDL(Model):
         running = (self.device, self.seed, self.n_jobs)
         if self.solver == "full":
             folder = None if self.checkpoint is None else Path(self.checkpoint).resolve()
-            held = (cohort.folds == 0) & self.calibrate
+            held = (cohort.folds == 0) & (self.calibrate is not False)
             trained = apart_from_r(solve_in_full, cohort.x, cohort.codes, held, self._spec, folder, *running)
         else:
             trained = apart_from_r(
-                solve_in_row_space, cohort.x, cohort.codes, cohort.folds, self._spec, self.rank, *running
+                solve_in_row_space, cohort.x, cohort.codes, cohort.folds, self._spec, self.rank or 256, *running
             )
         self._set_history(trained.history, trained.best_epoch)
         self.checkpoint_file_ = trained.checkpoint

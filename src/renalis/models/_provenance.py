@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -35,9 +36,11 @@ class Provenance:
         """Describe a cohort. The salt comes from its values, so a refit gives the same file."""
         salt = hashlib.blake2b(cohort.levels.sum(axis=1).tobytes(), digest_size=16).hexdigest()
         sizes = {str(name): int(size) for name, size in cohort.rows.labels.value_counts().sort_index().items()}
-        hashes = sorted(set(_hashes(patients(cohort.adata)[cohort.samples], salt)))
+        hashes = sorted(set(_hashes([*patients(cohort.adata)[cohort.samples], *cohort.samples], salt)))
         return cls(__version__, cohort.label, cohort.unit, "python", sizes, cohort.rows.left_out, salt, hashes)
 
     def trained_on(self, adata: AnnData) -> pd.Series:
-        """Mark the samples whose patient gave any sample to training."""
-        return pd.Series(_hashes(patients(adata), self.salt), adata.obs_names).isin(self.patient_hashes)
+        """Mark the samples that trained, and the others of their patients."""
+        patient, known = patients(adata), set(self.patient_hashes)
+        by_id, by_patient = (np.isin(_hashes(names, self.salt), [*known]) for names in (adata.obs_names, patient))
+        return patient.isin(patient[by_id | by_patient])

@@ -1,7 +1,7 @@
 """The staging model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import anndata
@@ -17,9 +17,10 @@ from renalis._data.samples import Labelled, as_text
 from renalis._data.slots import column
 from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, early_or_late, halves, staged_tumours
 from renalis._data.values import expression
-from renalis._r.session import BACKENDS, require, resolve_backend
-from renalis._util.errors import InputError, check_choice, check_count, check_share, listing
-from renalis._util.messages import hushed, progress, tell
+from renalis._r.session import BACKENDS, resolve_backend
+from renalis._util.errors import InputError, check_choice, check_count, check_share
+from renalis._util.files import StrPath
+from renalis._util.messages import hushed, note, progress
 from renalis.models._base import Model
 from renalis.models._cohort import Cohort
 from renalis.models._file import pack, unpack
@@ -58,13 +59,16 @@ class StageClassifier(Model):
     backend
         ``"python"``, ``"r"`` (glmnet) or ``"auto"``, for the paper's lasso.
     networks
-        How many networks the paper's recipe searches, or one `NetworkSpec` to use, such as `TABLE_4`.
+        How many networks the paper's recipe searches, by default 400, or one `NetworkSpec` to use, such as `TABLE_4`.
     n_subsamples, n_fits, min_frequency, min_subsamples, drop_zeros
         As in `tl.stage_panel`.
     neighbour_share
         As in `tl.nearest_stage`. The ordinal method's dendrograms hold at most 50 neighbours.
+    store_patients
+        Save each training patient's stage and values of a few dozen genes, so that a loaded model can draw
+        dendrograms. The paper's method needs them for the sub-stage, and always does.
     store_sample_ids
-        Keep the ids of training samples, to name them in dendrograms. Otherwise they are numbered.
+        Save their ids too, to name them in dendrograms. Otherwise they are numbered.
 
     Attributes
     ----------
@@ -81,13 +85,14 @@ class StageClassifier(Model):
     method: str | None = None
     project: str | None = None
     backend: str = "python"
-    networks: int | NetworkSpec = 400
-    n_subsamples: int = 10
-    n_fits: int = 100
-    min_frequency: float = 0.2
+    networks: int | NetworkSpec | None = None
+    n_subsamples: int | None = None
+    n_fits: int | None = None
+    min_frequency: float | None = None
     min_subsamples: int | None = None
-    drop_zeros: bool = True
+    drop_zeros: bool | None = None
     neighbour_share: float = 0.2
+    store_patients: bool = False
     store_sample_ids: bool = False
 
     def __post_init__(self) -> None:
@@ -95,14 +100,14 @@ class StageClassifier(Model):
         if isinstance(self.networks, Mapping):
             self.networks = NetworkSpec(**self.networks)
         of_paper = ("networks", *_PANEL_SETTINGS)
-        given = [f.name for f in fields(self) if f.name in of_paper and getattr(self, f.name) != f.default]
-        self.method = self.method or ("paper" if given else "ordinal")
+        self.method = self.method or ("paper" if self._given(of_paper) or self.backend == "r" else "ordinal")
         check_choice("method", self.method, _RECIPES)
         check_choice("backend", self.backend, BACKENDS)
-        if given and self.method != "paper":
-            raise InputError(f"{listing(given)} only apply to method='paper'; use that, or leave them out.")
+        self._refuse_unless(self.method == "paper", of_paper, "method='paper'")
+        if self.backend == "r" and self.method != "paper":
+            raise InputError("backend='r' runs the lasso of method='paper' in glmnet; use that, or leave it out.")
         check_share("neighbour_share", self.neighbour_share, one=True)
-        if not isinstance(self.networks, NetworkSpec):
+        if not isinstance(self.networks, NetworkSpec | None):
             check_count("networks", self.networks)
 
     @property
@@ -140,9 +145,6 @@ class StageClassifier(Model):
         return learned
 
     def _learn_ordinal(self, cohort: Cohort, stages: pd.Series) -> Learned:
-        if self.backend == "r":
-            require("glmnet", "use backend='python'")
-            tell("The ordinal method has no step in R; only method='paper' uses glmnet.")
         own, genes = cohort.rows.labels.index, cohort.profile.genes.index
         helpers = cohort.others.intersection(stages.index)
         projects = as_text(cohort.adata.obs["project"][helpers]).fillna("") if len(helpers) else pd.Series()
@@ -161,9 +163,9 @@ class StageClassifier(Model):
 
         backend = resolve_backend(self.backend, "glmnet")
         self.provenance_ = replace(self.provenance_, backend=backend)
-        settings = {name: getattr(self, name) for name in (*_PANEL_SETTINGS, "seed", "n_jobs")} | {"backend": backend}
+        settings = self._given([*_PANEL_SETTINGS, "seed", "n_jobs"]) | {"backend": backend}
         scale, logged = cohort.on_log_scale()
-        network = run_recipe(logged, cohort.label, self.networks, **settings)
+        network = run_recipe(logged, cohort.label, self.networks or 400, **settings)
         tl.substage_genes(logged, cohort.label, mask_var="expressed")
 
         found = logged.var[list(_GENE_COLUMNS)].rename(columns=_GENE_COLUMNS)
@@ -177,13 +179,15 @@ class StageClassifier(Model):
 
     def _set_reference(self, x: np.ndarray, genes: pd.DataFrame, stages: list[str], names: list[str]) -> None:
         obs = pd.DataFrame({STAGE_LABEL: stages, "sample_type": "Primary Tumor"}, index=names)
-        self.reference_ = AnnData(x, obs, genes[_marks_substages(genes)].copy())
+        self.reference_: AnnData | None = AnnData(x, obs, genes[_marks_substages(genes)].copy())
 
     def _called(self, reading: Reading) -> AnnData:
         """The samples on the reference's genes, with the early-late call in `obs`."""
         half = pd.Categorical.from_codes(np.where(reading.covered, reading.calls, -1), list(HALVES))
         obs = pd.DataFrame({"prediction": half}, reading.samples)
-        return AnnData(reading.x[:, _marks_substages(self.genes_)], obs, self.reference_.var[[]])
+        return AnnData(
+            reading.x[:, _marks_substages(self.genes_)], obs, self.genes_.loc[_marks_substages(self.genes_), []]
+        )
 
     def _more_columns(self, reading: Reading) -> dict[str, Any]:
         if isinstance(self.learner_, Severity):
@@ -204,6 +208,12 @@ class StageClassifier(Model):
 
         `options` go to `tl.bootstrap_cluster`: ``n_boot``, ``seed``, ``backend``.
         """
+        self._check_fitted()
+        if self.reference_ is None:
+            raise InputError(
+                "This model was saved without its training patients, which a dendrogram shows; train it with "
+                "store_patients=True or --store-patients."
+            )
         with hushed():
             called = anndata.concat(self._read(adata, unit, layer, self._called))
         options.setdefault("n_jobs", self.n_jobs)
@@ -220,16 +230,34 @@ class StageClassifier(Model):
                 tl.bootstrap_cluster(trees[sample], **options)
         return trees
 
+    @property
+    def _saves_patients(self) -> bool:
+        return self.method == "paper" or self.store_patients or self.store_sample_ids
+
+    def save(self, path: StrPath) -> None:
+        """Write one file of JSON and plain arrays, whole or not at all."""
+        super().save(path)
+        if self.method == "paper":
+            note(
+                "The paper's method needs its training patients, so this file holds each one's stage and values of "
+                f"{_marks_substages(self.genes_).sum()} genes; share it as you would the data."
+            )
+
     def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        reference = {"stages": list(self.reference_.obs[STAGE_LABEL]), "names": list(self.reference_.obs_names)}
-        header, arrays = {"reference": reference}, {"reference": self.reference_.X}
+        header: dict[str, Any] = {}
+        arrays = {}
+        if self._saves_patients and self.reference_ is not None:
+            reference = {"stages": list(self.reference_.obs[STAGE_LABEL]), "names": list(self.reference_.obs_names)}
+            header, arrays = {"reference": reference}, {"reference": self.reference_.X}
         if self.method == "paper":
             return header | {"gene_counts": self.gene_counts_, "search": self.search_.to_dict("list")}, arrays
         reliability = self.substage_reliability_.to_dict("index")
         return header | {"substage_reliability": reliability}, arrays | pack("substages", self.substages_)
 
     def _restore_own(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-        self._set_reference(arrays["reference"], self.genes_, **header["reference"])
+        self.reference_ = None
+        if self._saves_patients:
+            self._set_reference(arrays["reference"], self.genes_, **header["reference"])
         if self.method == "paper":
             self.gene_counts_, self.search_ = header["gene_counts"], pd.DataFrame(header["search"])
         else:

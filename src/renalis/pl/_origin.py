@@ -9,13 +9,15 @@ from matplotlib.axes import Axes
 from renalis._data.slots import stored_result
 from renalis._util.errors import check_choice
 from renalis.pl._style import BLUE, GREY, PALE, SKY, VERMILION, axes, gene_rows, legend, literal
-from renalis.tl._inputs import storable_name
+from renalis.tl._inputs import stored_column
 
 
 def volcano(adata: AnnData, cancer: str, *, key: str = "degs", ax: Axes | None = None) -> Axes:
     """Draw one cancer's fold changes against their FDR, from `tl.degs`."""
     check_choice("cancer", cancer, list(stored_result(adata, key, "tl.degs")["counts"].index))
-    change, fdr, found = (adata.varm[key + part][storable_name(cancer)] for part in ("_log2_change", "_fdr", ""))
+    change, fdr, found = (
+        adata.varm[key + part][stored_column(adata.varm[key], cancer)] for part in ("_log2_change", "_fdr", "")
+    )
     own = adata.var[f"{key}_specific_to"] == cancer
     top = own & adata.var[f"{key}_top"]
     kinds = {

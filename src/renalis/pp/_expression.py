@@ -1,16 +1,24 @@
 """Filters and changes of unit."""
 
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
-from renalis._data.conversion import gene_facts, length_power, lowest_log, per_million, rescaler, unlogged
+from renalis._data.conversion import (
+    cohort_has_no_offset,
+    gene_facts,
+    length_power,
+    length_reader,
+    per_million,
+    rescaler,
+    unlogged,
+)
 from renalis._data.scale import log_values
 from renalis._data.slots import result_holder
 from renalis._data.units import LOG, UNITS, settle_unit
-from renalis._data.values import Change, Values, expression, gather
+from renalis._data.values import Values, expression, gather
 from renalis._util.errors import InputError, check_choice, check_share, listing
 from renalis._util.messages import note, tell
 
@@ -40,7 +48,7 @@ def filter_low_expression(
     check_share("max_zero_share", max_zero_share, zero=True, one=True)
     unit = settle_unit(adata, unit, layer)
     values = Values(adata, layer)
-    lowest = min(lowest_log(values, unit), 0)
+    lowest = float(min(values.map(np.min))) if cohort_has_no_offset(values, unit) else 0
     # The margin absorbs rounding in a logarithm's round trip, and the lowest logarithm is a zero.
     limits = np.array([1e-9, min_peak - 1e-6])
     counted = unit.removeprefix(LOG) == "counts"
@@ -108,18 +116,20 @@ def convert_unit(
         raise InputError(f"Values in {unit!r} cannot be converted to {to!r}; choose another unit, such as 'cpm'.")
     if unit == to:
         return _store(adata, expression(adata, layer), to, key_added, copy)
-    values = Values(adata, layer)
-    negative = lowest_log(values, unit) < 0
-    convert = _converter(adata.var, source, target) if source != target else None
+    values = Values(adata, layer, gaps=True)
+    no_offset = cohort_has_no_offset(values, unit)
+    convert = _converter(adata, source, target) if source != target else lambda x, rows: x
     gaps = []
 
-    def change(x: np.ndarray) -> np.ndarray:
-        x = unlogged(x, unit, negative)
-        x = convert(x) if convert else x
+    def converted(rows: slice) -> np.ndarray:
+        x = unlogged(values.read(rows), unit, no_offset)
+        missing = np.isnan(x)
+        x = convert(np.nan_to_num(x, copy=False) if missing.any() else x, rows)
         gaps.append(np.isnan(x.sum(axis=0)))
+        x[missing] = np.nan
         return np.log2(x + 1) if to != target else x
 
-    x = gather(values.look, values.shape, change)
+    x = gather(converted, values.shape)
     if len(lacking := adata.var_names[np.any(gaps, axis=0)]):
         if not any((row > 0).any() for row in x):
             raise InputError(f"No length is known for genes such as {listing(lacking, 2)}; give var['length'].")
@@ -127,20 +137,19 @@ def convert_unit(
     return _store(adata, x, to, key_added, copy)
 
 
-def _converter(var: pd.DataFrame, source: str, target: str) -> Change:
+def _converter(adata: AnnData, source: str, target: str) -> Callable[[np.ndarray, slice], np.ndarray]:
     """From one linear unit to another, in place. An expressed gene without a length becomes NaN."""
-    if len(var) < _WHOLE_GENOME:
-        note(f"{target!r} is worked out over these {len(var)} genes, and is not comparable with a whole genome's.")
-    rescaled = rescaler(target, var)
-    if not (power := length_power(source, target)):
-        return rescaled
-    factors = gene_facts(var)["length"].to_numpy() ** power
-    unknown, factors = np.flatnonzero(np.isnan(factors)), np.nan_to_num(factors)
+    if adata.n_vars < _WHOLE_GENOME:
+        note(f"{target!r} is worked out over these {adata.n_vars} genes, and is not comparable with a whole genome's.")
+    rescaled, power = rescaler(target, adata.var), length_power(source, target)
+    usual = gene_facts(adata.var)["length"].to_numpy() if power or "fpkm" in target else np.ones(adata.n_vars)
+    lengths = length_reader(adata, adata.var_names, usual)
 
-    def convert(x: np.ndarray) -> np.ndarray:
-        gaps = np.where(x.take(unknown, axis=1) > 0, np.nan, 0)
-        x *= factors
-        rescaled(x)[:, unknown] = gaps
+    def convert(x: np.ndarray, rows: slice) -> np.ndarray:
+        factors = (own := lengths(rows)) ** power
+        gaps = np.isnan(factors) & (x > 0)
+        x *= np.nan_to_num(factors)
+        rescaled(x, own)[gaps] = np.nan
         return x
 
     return convert

@@ -10,7 +10,7 @@ from renalis._core.folds import draw_share
 from renalis._data.samples import check_classes, labelled_rows, patient_strata, patients
 from renalis._data.slots import check_samples, result_holder
 from renalis._data.stages import HALVES, STAGE_LABEL, STAGES, halves, staged_tumours
-from renalis._data.survival import DAYS_PER_YEAR, follow_up, horizon_name
+from renalis._data.survival import follow_up, horizon_labels, horizon_name
 from renalis._util.errors import InputError, check_count, check_share
 from renalis._util.messages import tell
 
@@ -49,13 +49,12 @@ def horizon_label(adata: AnnData, years: float, *, key_added: str | None = None,
     if not (isinstance(years, Real) and 0 < years < np.inf):
         raise InputError(f"years={years!r} cannot be used; give a number above 0.")
     check_samples(adata)
-    known, key, horizon = follow_up(adata), key_added or horizon_name(years), years * DAYS_PER_YEAR
-    dead = known["died"] & (known["days"] <= horizon)
-    labels = dead.map({True: "Dead", False: "Alive"})[dead | (known["days"] >= horizon)]
-    tell(f"{dead.sum()} patients died within {years:g} years; {len(known) - len(labels)} were censored before then.")
+    labels, key = horizon_labels(adata, years), key_added or horizon_name(years)
+    censored = len(follow_up(adata)) - len(labels)
+    tell(f"{(labels == 'Dead').sum()} patients died within {years:g} years; {censored} were censored before then.")
     adata = result_holder(adata, copy)
     adata.obs[key] = pd.Categorical(labels.reindex(adata.obs_names), ["Alive", "Dead"])
-    adata.uns[key] = {"n_censored": len(known) - len(labels), "params": {"years": years}}
+    adata.uns[key] = {"n_censored": censored, "params": {"years": years}}
     return adata if copy else None
 
 
@@ -79,11 +78,10 @@ def split(
     check_count("seed", seed, 0)
     rows = labelled_rows(adata, label)
     check_classes(rows, label, 1)
-    owner, strata = patient_strata(adata, rows.labels)
+    owner, strata = patient_strata(patient := patients(adata), rows.labels)
     held = draw_share(strata, validation_share, np.random.default_rng(seed))[owner]
     if min(rows.labels[held].nunique(), rows.labels[~held].nunique()) < 2:
         raise InputError(f"{label!r} has too few patients to split with two classes on each side; add patients.")
-    patient = patients(adata)
     side = dict(zip(patient[rows.labels.index], np.where(held, "validation", "train"), strict=True))
     adata = result_holder(adata, copy)
     sides = [side.get(name, "unlabelled") for name in patient]

@@ -10,9 +10,9 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis import pl
-from renalis._data.slots import check_samples
+from renalis._data.slots import check_samples, read_account
 from renalis._data.units import in_memory
-from renalis._util.errors import InputError, check_count
+from renalis._util.errors import InputError, check_count, listing
 from renalis._util.files import StrPath, check_writable, staged
 from renalis._util.messages import hushed, progress
 from renalis.models._base import Model
@@ -57,6 +57,7 @@ def predictions(
     title: str | None = None,
     summary: Sequence[str] = (),
     maps: Mapping[str, AnnData] | None = None,
+    read: Sequence[str] = (),
 ) -> None:
     """Write a table of calls, each sample's evidence and the model behind them as one HTML file.
 
@@ -70,6 +71,8 @@ def predictions(
         Paragraphs to open with.
     maps
         Captions with the samples to draw under them, after `pp.stage_labels` and `tl.mds`.
+    read
+        The lines of ``uns["read"]`` that say how the samples were read.
     """
     images = {sample: _draw(tree) for sample, tree in progress(list((trees or {}).items()), "Drawing")}
     figures = {
@@ -86,6 +89,7 @@ def predictions(
             "predictions.html",
             title=title or _TITLES[model.kind],
             summary=summary,
+            read=read,
             table=table,
             columns=columns,
             genes={} if genes is None else {name: part.to_dict("records") for name, part in genes.groupby("sample")},
@@ -118,12 +122,17 @@ def cohort(
     with hushed():
         table, genes = model.predict(adata, unit=unit, layer=layer), model.explain(adata, unit=unit, layer=layer)
     trees, summary = None, []
-    if isinstance(model, StageClassifier):
+    account = read_account(adata)
+    if isinstance(model, StageClassifier) and model.reference_ is not None:
         if adata.n_obs > n_dendrograms:
             adata, layer = in_memory(adata, unit, layer)[:n_dendrograms], None
             summary = [f"The first {n_dendrograms} samples have a dendrogram. For another's, report that sample alone."]
         trees = model.dendrograms(adata, unit=unit, layer=layer, **options)
-    predictions(table, model, path, trees=trees, genes=genes, summary=summary)
+    elif options.keys() - {"n_jobs"}:
+        raise InputError(
+            f"{listing(options)} only apply to dendrograms, which this model does not draw; leave them out."
+        )
+    predictions(table, model, path, trees=trees, genes=genes, summary=summary, read=account)
 
 
 def patient(adata: AnnData, model: Model, path: StrPath, *, sample: str | None = None, **options: Any) -> None:

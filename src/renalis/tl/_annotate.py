@@ -3,14 +3,15 @@
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.samples import PRIMARY, sample_kinds
+from renalis._data.sample_types import PRIMARY
+from renalis._data.samples import sample_kinds
 from renalis._data.slots import result_holder
 from renalis._data.stages import STAGE_LABEL, STAGES, halves, read_stages
 from renalis._data.units import settle_unit
 from renalis._data.values import stored_values
 from renalis._util.errors import InputError
 from renalis._util.messages import note
-from renalis.tl._inputs import params, storable_name
+from renalis.tl._inputs import params, storable_names
 from renalis.tl._model import Model
 
 
@@ -32,7 +33,7 @@ def annotate(
     deep features to ``obsm["X_" + key_added]``, ready for ``scanpy.pp.neighbors(use_rep=...)``.
     """
     table = model.predict(adata, unit=unit, layer=layer).drop(columns="sample").set_axis(adata.obs_names)
-    table = table.rename(columns=storable_name)
+    table = table.set_axis(storable_names(table.columns), axis=1)
     features = model.transform(adata, unit=unit, layer=layer) if hasattr(model, "transform") else None
     adata = result_holder(adata, copy)
     if features is not None:

@@ -19,7 +19,7 @@ def majority(sizes: pd.Series, n_samples: int) -> pd.DataFrame:
     return calls_table(sizes.index, p, p.argmax(axis=1))
 
 
-def _by_category(train: pd.Series, test: pd.Series, labels: pd.Series) -> pd.DataFrame:
+def by_category(train: pd.Series, test: pd.Series, labels: pd.Series) -> pd.DataFrame:
     """The class that a category holds most of, beyond its share of all."""
     shares = labels.value_counts(normalize=True).sort_index()
     counts = pd.crosstab(train[labels.index], labels).reindex(index=test, columns=shares.index).fillna(0) + shares
@@ -50,8 +50,8 @@ def baseline_calls(train: AnnData, test: AnnData, labels: pd.Series, label: str,
     if label == "project":
         return tables
     if "project" in train.obs and "project" in test.obs and train.obs["project"][labels.index].nunique() > 1:
-        tables["subtype only"] = _by_category(as_text(train.obs["project"]), as_text(test.obs["project"]), labels)
+        tables["subtype only"] = by_category(as_text(train.obs["project"]), as_text(test.obs["project"]), labels)
     staged = all(STAGE_LABEL in side.obs and holds_stages(side, STAGE_LABEL) for side in (train, test))
     if staged and "stage" not in label.lower():
-        tables["stage only"] = _by_category(read_stages(train, STAGE_LABEL), read_stages(test, STAGE_LABEL), labels)
+        tables["stage only"] = by_category(read_stages(train, STAGE_LABEL), read_stages(test, STAGE_LABEL), labels)
     return tables

@@ -12,11 +12,12 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from renalis._core.relief_estimators import ReliefFkRF, ReliefFkRFw
+from renalis._data.replicates import independent_patients
 from renalis._data.samples import only_these
 from renalis._data.scale import log_values
 from renalis._data.slots import result_holder
 from renalis._data.tissues import ORIGIN_LABEL, origin_rows
-from renalis._data.units import settle_unit
+from renalis._data.units import in_memory, settle_unit
 from renalis._data.values import Values, expression
 from renalis._util.messages import hushed, progress, tell
 from renalis.tl._inputs import params, storable_table
@@ -53,7 +54,9 @@ def compare_origin(
     ``accuracy`` is the plain share of right calls; ``predictions``, for `pl.confusion`; and ``params``.
     """
     rows = origin_rows(adata, label, normals=False, metastases=False)
-    splits = patient_splits(adata, rows, label, folds=folds, repeats=repeats, seed=seed)
+    splits = patient_splits(
+        independent_patients(in_memory(adata, unit, layer)), rows, label, folds=folds, repeats=repeats, seed=seed
+    )
     tell(rows.describe())
     # Each sample is logged on its own, so doing it once for all folds leaks nothing.
     x, log_unit = log_values(Values(adata, layer), settle_unit(adata, unit, layer))
@@ -82,7 +85,7 @@ def compare_origin(
     by_classifier = dict(list(predictions.groupby("classifier", sort=False)))
     per_class = pd.concat(
         {
-            name: class_scores(part, classes, np.ones((1, len(part))))[_PAPER_MEASURES]
+            name: class_scores(part.assign(fold=1), classes, np.ones((1, len(part))))[_PAPER_MEASURES]
             for name, part in by_classifier.items()
         },
         names=["classifier", "class"],

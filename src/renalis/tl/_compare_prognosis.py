@@ -16,6 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, LinearSVC
 
+from renalis._data.replicates import independent_patients
 from renalis._data.slots import result_holder
 from renalis._data.stages import STAGE_LABEL, class_rows
 from renalis._data.survival import VITAL_LABEL
@@ -125,7 +126,7 @@ def compare_prognosis(
     losses, classifiers = [], []
     for label in labels:
         rows = class_rows(cohort, label)
-        splits = patient_splits(cohort, rows, label, **crossed)
+        splits = patient_splits(independent_patients(cohort), rows, label, **crossed)
         tell(f"{label}: {rows.describe()}")
         for loss in progress(("mse", "focal", "total"), "Losses"):
             with hushed():

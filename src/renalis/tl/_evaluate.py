@@ -9,18 +9,29 @@ from anndata import AnnData
 from joblib import Parallel, delayed
 
 from renalis._core.calibration import Rule
-from renalis._data.samples import Labelled, as_text, check_classes, labelled_rows, patients, sample_kinds
-from renalis._data.slots import result_holder
+from renalis._data.replicates import also_in, independent_patients
+from renalis._data.samples import (
+    Labelled,
+    as_classes,
+    as_text,
+    check_classes,
+    class_key,
+    labelled_rows,
+    patients,
+    sample_kinds,
+)
+from renalis._data.slots import column, read_account, result_holder
 from renalis._data.stages import STAGE_LABEL, read_stages
-from renalis._data.survival import DAYS, VITAL_LABEL, follow_up, has_follow_up
+from renalis._data.survival import DAYS, VITAL_LABEL, follow_up, has_follow_up, horizon_labels, horizon_of
 from renalis._data.units import in_memory, stated_unit
-from renalis._util.errors import InputError
+from renalis._util.errors import InputError, listing
 from renalis._util.messages import hushed, note, progress, tell
-from renalis.tl._baselines import baseline_calls, majority
-from renalis.tl._inputs import params, storable_name, storable_table
+from renalis.tl._baselines import baseline_calls, by_category, majority
+from renalis.tl._batches import batch_findings, batch_scores, batches_of
+from renalis.tl._inputs import params, storable_names, storable_table
 from renalis.tl._model import Model, OnLogValues
 from renalis.tl._scores import gene_stability, substage_scores, summarise
-from renalis.tl._splits import Split, patient_splits
+from renalis.tl._splits import Split, batch_splits, patient_splits
 from renalis.tl._survival import survival_scores
 
 _GENES_PER_CLASS = 25
@@ -38,13 +49,20 @@ def _targets(model: Model, adata: AnnData, label: str) -> Labelled:
 
 
 def _run_split(
-    model: Any, cohort: AnnData | None, tested: AnnData, split: Split, label: str, baselines: bool
+    model: Any,
+    cohort: AnnData | None,
+    tested: AnnData,
+    split: Split,
+    label: str,
+    baselines: bool,
+    patient: pd.Series,
+    batches: pd.DataFrame,
 ) -> _Outcome:
     """Without a `cohort` to train on, `model` is scored as it is."""
     test = tested[split.truth.index].copy()
     known = {
         "sample": test.obs_names.to_numpy(),
-        "patient": patients(test).to_numpy(),
+        "patient": patient[test.obs_names].to_numpy(),
         "label": as_text(test.obs[label]).to_numpy(),
         "truth": split.truth.to_numpy(),
     }
@@ -57,6 +75,8 @@ def _run_split(
                 labels = getattr(model, "training_rows", lambda *given: _targets(model, *given))(train, label).labels
                 rule: Rule = model.recipe.rule if hasattr(model, "recipe") else "probable"
                 tables = baseline_calls(train, test, labels, label, rule)
+                for name, batch in batches.items() if tested is cohort else ():
+                    tables[f"{name} only"] = by_category(batch, batch[test.obs_names], labels)
         elif baselines:
             tables = {"majority": majority(pd.Series(model.provenance_.class_sizes), test.n_obs)}
         # No model can read the answer.
@@ -64,7 +84,7 @@ def _run_split(
         tables = {"model": model.predict(test), **tables}
         genes = list(model.class_genes(_GENES_PER_CLASS)["gene"]) if hasattr(model, "class_genes") else None
     for name, table in tables.items():
-        tables[name] = table = table.reset_index(drop=True).rename(columns=storable_name).assign(**known)
+        tables[name] = table = table.reset_index(drop=True).assign(**known)
         table.insert(0, "repeat", split.repeat)
         table.insert(1, "fold", split.fold)
     return _Outcome(tables, list(getattr(model, "notes_", [])), genes)
@@ -85,14 +105,14 @@ def _followed_without_label(adata: AnnData, label: str) -> pd.Index:
     return followed[as_text(adata.obs[label])[followed].isna()]
 
 
-def _results(outcomes: list[_Outcome], tested: AnnData, label: str, seed: int) -> dict[str, Any]:
+def _results(outcomes: list[_Outcome], tested: AnnData, label: str, batches: pd.DataFrame, seed: int) -> dict[str, Any]:
     names = [name for name in outcomes[0].tables if all(name in outcome.tables for outcome in outcomes)]
     everyone = {name: pd.concat([one.tables[name] for one in outcomes], ignore_index=True) for name in names}
     tables = {name: table[table["truth"].notna()].reset_index(drop=True) for name, table in everyone.items()}
     table = tables["model"]
     of_halves = "substage" in table
     truths = set(table["truth"])
-    called = {name[2:] for name in table.filter(regex="^p_")} - {storable_name(name) for name in truths}
+    called = {name[2:] for name in table.filter(regex="^p_")}
     classes = sorted(truths | ({"early", "late"} if of_halves else called))
     # A class that only some folds learned has no chance in the others.
     chances = list(table.filter(regex="^p_")) if not of_halves else []
@@ -103,7 +123,11 @@ def _results(outcomes: list[_Outcome], tested: AnnData, label: str, seed: int) -
     groups = pd.DataFrame({"kind": sample_kinds(tested).map(_KIND_NAMES)})
     if "project" in tested.obs and label != "project":
         groups.insert(0, "project", as_text(tested.obs["project"]))
-    result = summarise(tables, groups.loc[table["sample"]], classes, seed) | {"predictions": storable_table(table)}
+    result = summarise(tables, groups.loc[table["sample"]], classes, seed)
+    result["predictions"] = storable_table(table.set_axis(storable_names(table.columns), axis=1))
+    if batches.shape[1]:
+        alone = result["comparison"]["auroc"].reindex(batches.columns + " only").to_numpy()
+        result["batches"] = batch_scores(table, batches, classes, seed).assign(auroc_alone=alone)
     if of_halves and len(by_stage := substage_scores(table, read_stages(tested, label)[table["sample"]])):
         result["substage"] = by_stage
     if len(lists := [one.genes for one in outcomes if one.genes]) > 1:
@@ -115,13 +139,36 @@ def _results(outcomes: list[_Outcome], tested: AnnData, label: str, seed: int) -
     return result
 
 
+def _labelled(adata: AnnData, label: str, classes: list[str]) -> AnnData:
+    """With the label spelt as in `classes`, and else in one way. Death within a horizon is made if it is absent."""
+    if label not in adata.obs and (years := horizon_of(label)):
+        adata.obs[label] = horizon_labels(adata, years)
+    labels, spelling = as_classes(column(adata.obs, label, "obs")), {class_key(name): name for name in classes}
+    adata.obs[label] = labels.map(lambda name: spelling.get(class_key(name), name), na_action="ignore").astype(object)
+    return adata
+
+
+def _check_same_question(model: Any, label: str, rows: Labelled) -> None:
+    """A trained model is scored on what it learned."""
+    learned = model.provenance_.label
+    if horizon_of(learned) != horizon_of(label) and (horizon_of(label) or label == VITAL_LABEL):
+        raise InputError(f"The model learned {learned!r}, not {label!r}; leave out the label and the horizon.")
+    if len(rows.labels) and not rows.labels.isin(model.classes_).any():
+        raise InputError(
+            f"The model calls {listing(model.classes_)}, and {label!r} holds {listing(rows.labels.unique())}; "
+            f"name the column that holds what it learned as {learned!r}."
+        )
+
+
 def evaluate(
     adata: AnnData,
-    model: Model | Any,
-    label: str,
+    model: Any,
+    label: str | None = None,
     *,
-    folds: int = 5,
-    repeats: int = 3,
+    folds: int | None = None,
+    repeats: int | None = None,
+    batch: str | None = None,
+    hold_out_batches: bool = False,
     external: AnnData | None = None,
     refit: bool = True,
     baselines: bool = True,
@@ -136,13 +183,21 @@ def evaluate(
 
     Every fold fits a copy of `model` anew, gene selection included, without any sample of the held-out
     patients. The folds depend on the patients, their classes and `seed`, so models can share them.
+    Technical replicates under other ids share a fold.
 
     Parameters
     ----------
     model
         A renalis model, or a scikit-learn classifier with ``predict_proba``, which gets log values.
+    label
+        By default the model's usual one or, if it is scored as it is, the one that it learned.
+    folds, repeats
+        By default 5 and 3.
+    batch, hold_out_batches
+        The column of `obs` that holds the batches, by default one so named, the input file or TCGA's site; and
+        whether each fold holds out whole batches.
     external
-        Instead of folds, train on all of `adata` and score this cohort, less the patients that both hold.
+        Instead of folds, train on all of `adata` and score this cohort, less the patients and profiles that both hold.
     refit
         If False, score the trained `model` as it is on `adata`, less the patients that it trained on.
     baselines
@@ -159,38 +214,64 @@ def evaluate(
     holder = result_holder(adata, copy)
     description = " ".join(repr(model).split())
     model = OnLogValues(model) if hasattr(model, "predict_proba") else model
-    tested = cohort = in_memory(adata, unit, layer)
-    rows = _targets(model, cohort, label)
-    if refit and external is None:
-        also = _followed_without_label(cohort, label)
-        splits = patient_splits(cohort, rows, label, folds=folds, repeats=repeats, seed=seed, also=also)
-    else:
-        if external is not None and refit:
-            check_classes(rows, label, 1)
-            tested = in_memory(external, stated_unit(external, layer) or unit, layer)
-            known = patients(tested).isin(patients(cohort))
-        elif external is None and hasattr(model, "provenance_"):
-            known = model.provenance_.trained_on(tested)
-        else:
-            raise InputError("refit=False scores a trained renalis model on adata; give one, and no external cohort.")
-        rows, also = _new_patients_only(_targets(model, tested, label), known), _followed_without_label(tested, label)
+    if not refit and (external is not None or not hasattr(model, "provenance_")):
+        raise InputError("refit=False scores a trained renalis model on adata; give one, and no external cohort.")
+    if not (label := label or (getattr(model, "default_label", None) if refit else model.provenance_.label)):
+        raise InputError("This model has no usual label; name the column of its classes.")
+    tested = cohort = _labelled(in_memory(adata, unit, layer), label, [] if refit else model.classes_)
+    rows, crossed = _targets(model, cohort, label), refit and external is None
+    if external is not None:
+        check_classes(rows, label, 1)
+        tested = _labelled(
+            in_memory(external, stated_unit(external, layer) or unit, layer), label, [*rows.labels.unique()]
+        )
+    patient, batches, also = (
+        independent_patients(tested),
+        batches_of(tested, batch, label),
+        _followed_without_label(tested, label),
+    )
+    notes = []
+    if copies := patients(tested).nunique() - patient.nunique():
+        names = listing(patients(tested)[patients(tested) != patient].unique())
+        notes.append(note(f"{copies} patients have the same profile as another, and count as one with it: {names}."))
+    design: dict[str, Any] = {"folds": 5 if folds is None else folds, "repeats": 3 if repeats is None else repeats}
+    if not crossed:
+        if folds is not None or repeats is not None or hold_out_batches:
+            raise InputError("An external cohort or a trained model is scored without folds; leave out their settings.")
+        known = also_in(tested, cohort) if refit else model.provenance_.trained_on(tested)
+        rows, design = _targets(model, tested, label), {}
+        if not refit:
+            _check_same_question(model, label, rows)
+        if rows.labels.empty:
+            raise InputError(f"No sample to score has a label in {label!r}. {rows.describe()}")
+        rows = _new_patients_only(rows, patient.isin(patient[known]))
         truth = rows.labels.reindex(rows.labels.index.append(also[~known[also]]))
         splits = [Split(1, 1, np.ones(cohort.n_obs, dtype=bool), truth)]
+    elif hold_out_batches:
+        if batches.empty:
+            raise InputError("There are no batches to hold out; name their column with --batch or batch=.")
+        check_classes(rows, label, 1)
+        splits = batch_splits(patient, batches.iloc[:, 0], rows, **design, seed=seed, also=also)
+        design = {"folds": splits[-1].fold, "repeats": splits[-1].repeat, "held_out_batches": batches.columns[0]}
+    else:
+        splits = patient_splits(patient, rows, label, **design, seed=seed, also=also)
     tell(rows.describe())
 
-    jobs = (delayed(_run_split)(model, cohort if refit else None, tested, split, label, baselines) for split in splits)
+    trained_on = cohort if refit else None
+    jobs = (delayed(_run_split)(model, trained_on, tested, one, label, baselines, patient, batches) for one in splits)
     try:
         outcomes = list(progress(Parallel(n_jobs, return_as="generator")(jobs), "Folds", len(splits)))
     except InputError as error:
         raise InputError(f"Fitting or scoring a fold failed. {error}") from error
     said = pd.Series([text for outcome in outcomes for text in outcome.notes], dtype=object).value_counts()
-    crossed = {"folds": folds, "repeats": repeats} if len(splits) > 1 else {}
-    holder.uns[key_added] = _results(outcomes, tested, label, seed) | {
+    notes += [note(f"In {count} of {len(splits)} folds: {text}" if crossed else text) for text, count in said.items()]
+    result = _results(outcomes, tested, label, batches, seed) | {
         "class_sizes": rows.labels.value_counts().sort_index().rename_axis(None).to_frame("n_samples"),
         "left_out": rows.left_out,
-        "notes": [
-            note(f"In {count} of {len(splits)} folds: {text}" if crossed else text) for text, count in said.items()
-        ],
-        "params": params(model=description, label=label, seed=seed, external=not crossed, layer=layer, **crossed),
+        "notes": notes,
+        "read": [*read_account(adata), *([] if external is None else read_account(external))],
+        "params": params(model=description, label=label, seed=seed, external=not crossed, layer=layer, **design),
     }
+    result["findings"] = [note(finding) for finding in batch_findings(result)]
+    holder.uns[key_added] = result
     return holder if copy else None

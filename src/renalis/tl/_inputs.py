@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from renalis._data.samples import Labelled, labelled_rows
 from renalis._data.scale import log_values
 from renalis._data.slots import GeneMask, check_unique, masked_genes
 from renalis._data.units import LOG, settle_unit, stated_unit
 from renalis._data.values import Values
-from renalis._util.messages import tell
+from renalis._util.messages import note, tell
+
+_SLASH = "\N{DIVISION SLASH}"
 
 
 def analysed_values(
@@ -43,9 +46,26 @@ def per_gene(adata: AnnData, genes: pd.Index, values: np.ndarray, otherwise: Any
     return spread
 
 
-def storable_name(name: str) -> str:
-    """A class's name as part of a key, in which h5ad allows no slash."""
-    return name.replace("/", "_")
+def storable_names(names: Iterable[str]) -> list[str]:
+    """Classes' names as parts of keys, in which h5ad allows no slash. CR/PR must not become its neighbour CR_PR."""
+    names = list(names)
+    return [name.replace("/", _SLASH if name.replace("/", "_") in names else "_") for name in names]
+
+
+def stored_column(table: pd.DataFrame, name: str) -> str:
+    """Where `storable_names` put `name`."""
+    return next((own for own in (name, name.replace("/", _SLASH)) if own in table), name.replace("/", "_"))
+
+
+def compared_rows(adata: AnnData, label: str, all_samples: bool) -> Labelled:
+    """The rows that a general tool compares. It says which are left out, as the label may not be a patient's."""
+    rows = labelled_rows(adata, label, all_samples=all_samples)
+    if rows.left_out:
+        note(
+            rows.describe()
+            + " all_samples=True uses every labelled sample." * (rows.left_out.keys() != {"without a label"})
+        )
+    return rows
 
 
 def storable_table(table: pd.DataFrame) -> pd.DataFrame:

@@ -11,13 +11,13 @@ from anndata import AnnData
 
 from renalis._core import lasso
 from renalis._core.folds import deal_folds, draw_share
-from renalis._data.samples import check_classes, labelled_rows, patient_strata
+from renalis._data.samples import check_classes, patient_strata, patients
 from renalis._data.slots import GeneMask, column, result_holder
 from renalis._r import glmnet
 from renalis._r.session import resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_share
 from renalis._util.messages import hushed, progress, tell
-from renalis.tl._inputs import analysed_values, params, per_gene, storable_name
+from renalis.tl._inputs import analysed_values, compared_rows, params, per_gene, storable_names
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,19 @@ class _Design:
     strata: np.ndarray
 
     @classmethod
-    def of(cls, adata: AnnData, label: str, layer: str | None, mask_var: GeneMask, minimum: int) -> Self:
-        rows = labelled_rows(adata, label)
+    def of(
+        cls, adata: AnnData, label: str, layer: str | None, mask_var: GeneMask, minimum: int, all_samples: bool
+    ) -> Self:
+        rows = compared_rows(adata, label, all_samples)
         check_classes(rows, label, minimum)
-        if rows.left_out:
-            tell(rows.describe())
         x, genes = analysed_values(adata, layer, mask_var, rows.labels.index)
         if np.count_nonzero(np.ptp(x, axis=0)) < 2:
             raise InputError("The lasso needs at least two genes that vary; give it more.")
         genes, order = genes.sort_values(return_indexer=True)
         codes, classes = pd.factorize(rows.labels, sort=True)
-        return cls(x[:, order], codes, list(classes), rows.labels.index, genes, *patient_strata(adata, rows.labels))
+        return cls(
+            x[:, order], codes, list(classes), rows.labels.index, genes, *patient_strata(patients(adata), rows.labels)
+        )
 
     def draw_folds(self, patients: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
         """Folds for the rows of the marked patients."""
@@ -79,6 +81,7 @@ def cv_lasso(
     lambdas: Sequence[float] | None = None,
     loss: str = "deviance",
     rule: str = "min",
+    all_samples: bool = False,
     seed: int = 0,
     backend: str = "python",
     n_jobs: int = -1,
@@ -101,6 +104,8 @@ def cv_lasso(
         ``"deviance"`` or ``"class"`` (misclassification).
     rule
         Whether ``lambda.min`` (``"min"``) or ``lambda.1se`` (``"1se"``) decides the selected genes.
+    all_samples
+        Also use normals, metastases and a patient's further samples, as suits a label such as the batch.
 
     Returns
     -------
@@ -113,7 +118,7 @@ def cv_lasso(
     if grid is not None and not (len(grid) > 1 and np.isfinite(grid).all() and grid[-1] > 0):
         raise InputError("lambdas must hold at least two different positive numbers.")
     backend = resolve_backend(backend, "glmnet")
-    design = _Design.of(adata, label, layer, mask_var, 3)
+    design = _Design.of(adata, label, layer, mask_var, 3, all_samples)
     if isinstance(folds, str):
         assigned, _ = pd.factorize(column(adata.obs, folds, "obs")[design.samples], sort=True)
         if assigned.min() < 0:
@@ -127,7 +132,7 @@ def cv_lasso(
     path, curve = fit(design.x, design.codes, assigned, alpha=alpha, loss=loss, lambdas=grid)
     selected = path.selected
     steps = {name: curve.best(name) for name in lasso.RULES}
-    modelled = [storable_name(name) for name in design.classes[-path.intercepts.shape[1] :]]
+    modelled = storable_names(design.classes)[-path.intercepts.shape[1] :]
 
     adata = result_holder(adata, copy)
     adata.var[f"{key_added}_selected"] = per_gene(adata, design.genes, selected[steps[rule]], False)
@@ -173,6 +178,7 @@ def stability_lasso(
     loss: str = "deviance",
     rule: str = "min",
     full_paths: bool = False,
+    all_samples: bool = False,
     seed: int = 0,
     backend: str = "python",
     n_jobs: int = -1,
@@ -184,7 +190,7 @@ def stability_lasso(
     """Keep the genes that the cross-validated lasso selects again and again.
 
     Each of `n_subsamples` draws of patients is cross-validated `n_fits` times. Draws and folds depend on
-    `seed` alone, not on `backend` or `n_jobs`. For `alpha`, `loss` and `rule` see `cv_lasso`.
+    `seed` alone, not on `backend` or `n_jobs`. For `alpha`, `loss`, `rule` and `all_samples` see `cv_lasso`.
 
     Parameters
     ----------
@@ -209,16 +215,16 @@ def stability_lasso(
     check_count("min_subsamples", min_subsamples)
     check_count("n_subsamples", n_subsamples, min_subsamples)
     backend = resolve_backend(backend, "glmnet")
-    design = _Design.of(adata, label, layer, mask_var, 4)
+    design = _Design.of(adata, label, layer, mask_var, 4, all_samples)
 
     native = partial(lasso.count_selections, full_paths=full_paths, n_jobs=n_jobs)
     count = glmnet.count_selections if backend == "r" else native
     frequency = np.empty((len(design.genes), n_subsamples))
     for subsample in progress(range(n_subsamples), "Stability lasso"):
         rng = np.random.default_rng([seed, subsample])
-        patients = draw_share(design.strata, subsample_share, rng)
-        x, codes = design.x[patients[design.owner]], design.codes[patients[design.owner]]
-        repeats = np.array([design.draw_folds(patients, folds, rng) for _ in range(n_fits)])
+        drawn = draw_share(design.strata, subsample_share, rng)
+        x, codes = design.x[drawn[design.owner]], design.codes[drawn[design.owner]]
+        repeats = np.array([design.draw_folds(drawn, folds, rng) for _ in range(n_fits)])
         design.check_folds(codes, repeats[0])
         with hushed():
             frequency[:, subsample] = count(x, codes, repeats, alpha=alpha, loss=loss, rule=rule) / n_fits

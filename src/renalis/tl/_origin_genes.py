@@ -10,7 +10,7 @@ from scipy.stats import false_discovery_control, ttest_ind_from_stats
 
 from renalis._core.moments import gene_sums, moments
 from renalis._core.relief_estimators import ReliefF, ReliefFk
-from renalis._data.samples import check_classes, labelled_rows
+from renalis._data.samples import check_classes
 from renalis._data.scale import check_logged
 from renalis._data.slots import GeneMask, masked_genes, result_holder
 from renalis._data.tissues import ORIGIN_LABEL, normals_by_origin, origin_rows
@@ -19,7 +19,7 @@ from renalis._data.values import Values
 from renalis._util.errors import InputError, check_count, check_share, listing
 from renalis._util.messages import note
 from renalis._util.threads import thread_map
-from renalis.tl._inputs import analysed_values, params, per_gene, storable_name
+from renalis.tl._inputs import analysed_values, compared_rows, params, per_gene, storable_names
 
 _MIN_NORMALS, _MIN_GENES = 3, 5
 
@@ -108,7 +108,7 @@ def degs(
     }
 
     adata = result_holder(adata, copy)
-    columns = [storable_name(name) for name in cancers]
+    columns = storable_names(cancers)
     for suffix, values, otherwise in (("", found, False), ("_log2_change", change, np.nan), ("_fdr", fdr, np.nan)):
         adata.varm[key_added + suffix] = pd.DataFrame(
             per_gene(adata, genes, values, otherwise), adata.var_names, columns
@@ -145,6 +145,7 @@ def relief(
     n_genes: int | None = None,
     k: int = 10,
     uneven: bool = True,
+    all_samples: bool = False,
     n_jobs: int = -1,
     mask_var: GeneMask = None,
     layer: str | None = None,
@@ -158,7 +159,7 @@ def relief(
     A copy if `copy`. Writes ``var[key_added + "_weight"]``, ``var[key_added + "_selected"]`` (by default those of
     positive weight) and ``uns[key_added]["params"]``.
     """
-    rows = labelled_rows(adata, label)
+    rows = compared_rows(adata, label, all_samples)
     check_classes(rows, label, 1)
     adata = result_holder(adata, copy)
     _weigh(

@@ -103,10 +103,9 @@ def panel_overlap(
     cohort = adata if cohort is None else cohort
     check_logged(cohort, layer)
     half = early_or_late(cohort, label, max(n_splits, 2 * MIN_PER_HALF)).labels
-    owner, strata = patient_strata(cohort, half)
+    owner, strata = patient_strata(patient := patients(cohort), half)
     # A stream of its own: with pp.split's, one of the sets would be the very patients that gave the panel.
     folds = deal_folds(strata, n_splits, np.random.default_rng([seed, n_splits]))[owner]
-    patient = patients(cohort)
     tested = masked_genes(adata, f"{panel_key}_tested")
     x = expression(cohort, layer, genes=tested)
 

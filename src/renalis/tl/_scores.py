@@ -16,16 +16,19 @@ from renalis._core.metrics import (
     weighted_scores,
 )
 from renalis._data.stages import HALVES, STAGES
-from renalis.tl._inputs import storable_name
+from renalis.tl._inputs import stored_column
 
 STATUSES = ("ok", "uncertain", "unlike_training", "low_coverage")
+AUROC = CLASS_MEASURES.index("auroc")
 _RESAMPLES, _Z = 1000, 1.959964
 _FOLD = ["repeat", "fold"]
 
 
 def chances_of(table: pd.DataFrame, classes: list[str]) -> np.ndarray:
     """Samples x classes; 0 for a class that the model does not know."""
-    return table.reindex(columns=[storable_name(f"p_{name}") for name in classes], fill_value=0).to_numpy(dtype=float)
+    return table.reindex(columns=[stored_column(table, f"p_{name}") for name in classes], fill_value=0).to_numpy(
+        dtype=float
+    )
 
 
 def _arrays(table: pd.DataFrame, classes: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
@@ -83,12 +86,11 @@ def _class_sizes(table: pd.DataFrame) -> pd.Series:
     return table["truth"].value_counts() / table["repeat"].nunique()
 
 
-def _resampled(table: pd.DataFrame, classes: list[str], weights: np.ndarray) -> np.ndarray:
-    """`MEASURES` x weightings, as means over folds."""
+def _resampled(table: pd.DataFrame, classes: list[str], weights: np.ndarray) -> list[np.ndarray]:
+    """`weighted_scores`, overall and by class, as means over folds."""
     folds = table.groupby(_FOLD).indices.values()
-    return mean_of_known(
-        np.array([weighted_scores(*_arrays(table.iloc[rows], classes), weights[:, rows])[0] for rows in folds])
-    )
+    scores = [weighted_scores(*_arrays(table.iloc[rows], classes), weights[:, rows]) for rows in folds]
+    return [mean_of_known(np.array(part)) for part in zip(*scores, strict=True)]
 
 
 def _candidate_sets(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
@@ -100,9 +102,9 @@ def _candidate_sets(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
 
 
 def class_scores(table: pd.DataFrame, classes: list[str], weights: np.ndarray) -> pd.DataFrame:
-    """Each class against the rest, over all held-out predictions together."""
+    """Each class against the rest, as means over folds like every other figure."""
     sizes, rows = _class_sizes(table), {}
-    for name, values in zip(classes, weighted_scores(*_arrays(table, classes), weights)[1], strict=True):
+    for name, values in zip(classes, _resampled(table, classes, weights)[1], strict=True):
         if size := sizes.get(name):
             of_others = {"accuracy": sizes.sum(), "specificity": sizes.sum() - size}
             rows[name] = _with_intervals(dict.fromkeys(CLASS_MEASURES, size) | of_others, values)
@@ -168,7 +170,7 @@ def summarise(
     """Every figure of the ``model`` among `tables`, which all have the same rows, beside those of the others."""
     table = tables["model"]
     weights, folds = resampled_weights(table["patient"], seed), fold_scores(table, classes)
-    resampled = {name: _resampled(other, classes, weights) for name, other in tables.items()}
+    resampled = {name: _resampled(other, classes, weights)[0] for name, other in tables.items()}
     sizes, leads = _class_sizes(table), {f"lead_{name}": np.inf for name in MEASURES}
     resting_on = dict.fromkeys(MEASURES, sizes.min()) | dict.fromkeys(["accuracy", "brier"], sizes.sum())
     comparison = {

@@ -1,4 +1,4 @@
-"""Files of one sample each: the GDC's STAR and HTSeq counts, STAR's own, salmon's and RSEM's."""
+"""Files of one sample each: the GDC's STAR and HTSeq counts, STAR's own, salmon's, kallisto's and RSEM's."""
 
 import re
 from collections.abc import Sequence
@@ -7,26 +7,30 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from renalis._data.conversion import shared_lengths
 from renalis._util.errors import InputError
 from renalis._util.threads import thread_map
-from renalis.io._assays import ASSAY_UNITS, Assays
-from renalis.io._genes import gene_rows, gene_table
+from renalis.io._context import ReadContext
 from renalis.io._limits import check_shape
-from renalis.io._names import GENE_IDS, find, plain
-from renalis.io._rows import Table
-from renalis.io._table import read_table
+from renalis.io._names import GENE_FACTS, GENE_IDS, find, plain
+from renalis.io.formats.assays import ASSAY_UNITS, Assays
+from renalis.io.formats.genes import gene_rows, gene_table
+from renalis.io.formats.transcripts import GeneSums, genes_of
+from renalis.io.tables.files import open_table
+from renalis.io.tables.rows import Table, TableFile
 
 _MAX_COLUMNS = 30
 _ENDINGS = re.compile(
     r"(?:[._](?:gz|bz2|xz|zst|tsv|csv|txt|tab|xlsx|out|sf|genes|results|normalized_results|rsem|htseq|counts|fpkm(?:-uq)?"
-    r"|rna_seq|augmented_star_gene_counts|star_gene_counts|readspergene|quant))+$",
+    r"|rna_seq|augmented_star_gene_counts|star_gene_counts|readspergene|quant|abundance|isoforms)"
+    r"|readspergene)+$",
     re.IGNORECASE,
 )
 
 
 def assay_columns(table: Table) -> dict[str, int]:
     """For a file of one sample, its assays and their columns in `numbers`; for any other table, nothing."""
-    if len(table.header) > _MAX_COLUMNS or not table.text or not len(table.numbers):
+    if len(table.header) > _MAX_COLUMNS or not table.text or not table.text[min(table.text)]:
         return {}
     if not table.headerless:
         names = {table.header[position]: at for at, position in enumerate(table.numeric)}
@@ -50,7 +54,7 @@ def sample_names(paths: Sequence[Path]) -> list[str]:
 
 
 def _ids(table: Table) -> list[str]:
-    at = find([plain(table.header[position]) for position in table.text], (*GENE_IDS, "name"))
+    at = find([plain(table.header[position]) for position in table.text], (*GENE_IDS, "name", "target_id"))
     return list(table.text.values())[at or 0]
 
 
@@ -86,14 +90,26 @@ def _whole(values: np.ndarray) -> bool:
     return bool((values == np.rint(values)).all() and np.abs(values).max() < 2**31)
 
 
-def read_sample_files(paths: Sequence[Path], first: Table | None = None) -> Assays:
-    """Stack like files, a row each. `obs` has their ``file_name`` and the ``file_id`` that their folder may be."""
-    model = first or read_table(paths[0])
-    columns, ids = assay_columns(model), _ids(model)
-    if ids and ids[len(ids) // 2].startswith(("ENST", "NM_")):
-        raise InputError(f"{paths[0]} holds transcripts; give the genes' file (quant.genes.sf, or genes.results).")
+def _read(file: TableFile, *, lean: bool = False) -> Table:
+    layout = file.layout()
+    table = file.read(layout.with_text(at for at in layout.numeric if plain(layout.header[at]) in GENE_IDS), lean=lean)
+    table.check(assay_columns(table).values())
+    return table
+
+
+def _length_column(table: Table) -> int | None:
+    return find([plain(table.header[position]) for position in table.numeric], GENE_FACTS["length"])
+
+
+def read_sample_files(paths: Sequence[Path], context: ReadContext, first: TableFile | None = None) -> Assays:
+    """Stack like files, a row each. `obs` has their ``file_name``."""
+    model = _read(first or open_table(paths[0], context))
+    columns, ids, length_at = assay_columns(model), _ids(model), _length_column(model)
     genes = gene_rows(ids)
     var = gene_table(ids, model.frame())[genes]
+    owners = genes_of(var.index.tolist(), paths[0], context)
+    if sums := None if owners is None else GeneSums(owners):
+        var = pd.DataFrame(index=pd.Index(sums.genes, dtype=str))
     check_shape(f"The folder of {paths[0]}", len(paths), len(var), samples_first=True)
     # Integers where the format promises them: a large count is not exact in single precision.
     exact = [
@@ -103,15 +119,16 @@ def read_sample_files(paths: Sequence[Path], first: Table | None = None) -> Assa
         and _whole(model.numbers[genes, columns[name]])
     ]
     matrices = {name: np.empty((len(paths), len(var)), np.int32 if name in exact else np.float32) for name in columns}
+    lengths = np.empty((len(paths), 0 if length_at is None else len(var)), np.float32)
+    abundance = next((name for name in columns if plain(name) == "tpm"), next(iter(columns)))
 
     def fill(row: int) -> None:
-        table = read_table(paths[row], lean=True) if row else model
+        table = _read(open_table(paths[row], context), lean=True) if row else model
         own, own_ids, kept = assay_columns(table), _ids(table), genes
         if own.keys() != columns.keys() or (own_ids != ids and sorted(own_ids) != sorted(ids)):
             raise InputError(
                 f"{paths[row]} ({len(own_ids)} rows) does not have the columns and genes of {paths[0]} "
-                f"({len(ids)} rows); "
-                "get it again if it was cut short, or keep files of different kinds apart."
+                f"({len(ids)} rows); get it again if it was cut short, or keep files of different kinds apart."
             )
         if own_ids != ids:
             kept = np.argsort(own_ids, kind="stable")[np.argsort(np.argsort(ids, kind="stable"))][genes]
@@ -119,8 +136,15 @@ def read_sample_files(paths: Sequence[Path], first: Table | None = None) -> Assa
             values = table.numbers[:, column][kept]
             if name in exact and not _whole(values):
                 raise InputError(f"{paths[row]} has missing or fractional values in {name!r}; get it again.")
-            matrices[name][row] = values
+            matrices[name][row] = sums.total(values) if sums else values
+        if length_at is not None:
+            at = _length_column(table)
+            values = np.full(len(ids), np.nan)[kept] if at is None else table.numbers[:, at][kept]
+            lengths[row] = sums.length(values, table.numbers[:, own[abundance]][kept]) if sums else values
 
     thread_map(fill, range(len(paths)), -1, "Reading")
     obs = pd.DataFrame({"file_name": [path.name for path in paths]}, pd.Index(sample_names(paths), dtype=str))
-    return complete(Assays(paths[0] if len(paths) == 1 else f"The folder of {paths[0]}", matrices, obs, var))
+    assays = Assays(paths[0] if len(paths) == 1 else f"The folder of {paths[0]}", matrices, obs, var)
+    if length_at is not None:
+        var["length"], assays.lengths = shared_lengths(lengths)
+    return complete(assays)

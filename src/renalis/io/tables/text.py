@@ -1,23 +1,27 @@
-"""Open a table on disk: text, compressed or not, a spreadsheet or parquet."""
+"""Tables of text, compressed or not."""
 
+import codecs
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BufferedReader
 from itertools import chain
 from pathlib import Path
 from statistics import median_low
-from typing import IO
+from typing import IO, Self, cast
 
 import numpy as np
 from xopen import xopen
 
 from renalis._util.errors import InputError
+from renalis._util.files import readable
 from renalis._util.messages import progress
 from renalis._util.threads import worker_count
-from renalis.io._layout import find_separator, split_lines
 from renalis.io._limits import MAX_LINE_BYTES, check_shape, check_unpacked
-from renalis.io._rows import Part, RowParser, Table, layout_of, lines_of, readable
-from renalis.io._typed_tables import read_parquet, read_workbook
+from renalis.io.tables.layout import Layout, find_separator, split_lines
+from renalis.io.tables.rows import Part, RowParser, Table, TableFile, decoded, lines_of
 
 _HEAD_BYTES, _HEAD_LINES, _BLOCK_BYTES = 2**14, 40, 2**22
 # Loading the kernel takes as long as reading a file of this size without it.
@@ -62,37 +66,48 @@ def _in_parallel(parser: RowParser, blocks: Iterator[bytes], workers: int) -> It
         yield from (future.result() for future in running)
 
 
-def _read_text(path: Path, as_text: Collection[str] | None, head_only: bool, lean: bool) -> Table:
+@contextmanager
+def _opened(path: Path) -> Iterator[Iterator[bytes]]:
+    """The file's blocks, in an encoding that has ASCII's separators and digits."""
     with readable(path, "a text table"), xopen(path, "rb", threads=0) as file:
-        blocks = _blocks(file, path, _HEAD_BYTES)
-        head = next(blocks)
-        lines = lines_of(head)
-        separator = find_separator(lines)
-        rows = split_lines(lines, separator)
-        layout = layout_of(path, rows, as_text)
+        wide = str(decoded(cast(BufferedReader, file).peek(4)[:4]).original_encoding).startswith("utf-16")
+        yield _blocks(codecs.EncodedFile(file, "utf-8", "utf-16") if wide else file, path, _HEAD_BYTES)
+
+
+@dataclass
+class TextFile(TableFile):
+    """`line_length` is the usual one among the first rows."""
+
+    separator: str
+    line_length: int
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """Read the first rows."""
+        with _opened(path) as blocks:
+            if b"\0" in (head := next(blocks)):
+                raise InputError(
+                    f"{path} is not a table that renalis reads; give text, xlsx, parquet, h5ad or, from R, a file of "
+                    "saveRDS() that ends in .rds."
+                )
+            lines = lines_of(head)
+            separator = find_separator(lines)
+            return cls(path, split_lines(lines, separator), separator, median_low(list(map(len, lines)) or [1]))
+
+    def read(self, layout: Layout, *, lean: bool = False) -> Table:
+        """All rows, a block at a time."""
+        path, packed = self.path, self.path.suffix.lower() in _PACKED
         # A guess from the first lines, so only a wide margin counts against the limits.
-        expected_rows = 0 if head_only else path.stat().st_size // max(len(layout.header), median_low(map(len, lines)))
+        expected_rows = path.stat().st_size // max(len(layout.header), self.line_length)
         check_shape(path, expected_rows // 3, len(layout.header))
         skipped = [at for at, name in enumerate(layout.header) if lean and at and name in ("gene_name", "gene_type")]
-        packed = path.suffix.lower() in _PACKED
         size = path.stat().st_size * (3 if packed else 1)
-        parser = RowParser(path, layout, separator, skipped, compiled=lean or size >= _COMPILED_FROM_BYTES)
-        rest: Iterable[Part] = (
-            () if head_only else _in_parallel(parser, filter(None, blocks), 1 if lean else min(4, worker_count(-1)))
-        )
-        rest = progress(rest, None if lean else f"Reading {path.name}", None if packed else size // _BLOCK_BYTES + 1)
-        return parser.assemble(chain([parser.rows(rows[layout.start :])], rest), 2 * expected_rows)
-
-
-def read_table(
-    path: Path, as_text: Collection[str] | None = (), *, head_only: bool = False, lean: bool = False
-) -> Table:
-    """Read text (compressed or not), a spreadsheet or parquet.
-
-    Columns named in `as_text` stay text; with None, all do. `head_only` may stop after the first rows.
-    `lean` is for one of many like files: a single thread, and no gene names or types.
-    """
-    suffix = path.suffix.lower()
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return read_workbook(path, as_text)
-    return read_parquet(path, as_text) if suffix in (".parquet", ".pq") else _read_text(path, as_text, head_only, lean)
+        parser = RowParser(path, layout, self.separator, skipped, compiled=lean or size >= _COMPILED_FROM_BYTES)
+        with _opened(path) as blocks:
+            next(blocks)
+            rest = progress(
+                _in_parallel(parser, filter(None, blocks), 1 if lean else min(4, worker_count(-1))),
+                None if lean else f"Reading {path.name}",
+                None if packed else size // _BLOCK_BYTES + 1,
+            )
+            return parser.assemble(chain([parser.rows(self.rows[layout.start :])], rest), 2 * expected_rows)

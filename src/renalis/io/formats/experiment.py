@@ -1,6 +1,5 @@
 """Bioconductor's SummarizedExperiment, in R's memory or in an .rds file, to and from AnnData."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +7,21 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.units import settle_unit, stated_unit
+from renalis._data.conversion import shared_lengths
+from renalis._data.units import LENGTH_LAYER, stated_unit
 from renalis._data.values import dense_rows, stored_values
 from renalis._r.session import call, require
 from renalis._r.wire import plain_vector
-from renalis.io._annotate import Annotation, finish, standard_obs
-from renalis.io._assays import Assays
-from renalis.io._genes import gene_table
 from renalis.io._limits import MAX_VALUES
-from renalis.io._sample_files import complete
+from renalis.io.formats.assays import Assays
+from renalis.io.formats.genes import gene_table
+from renalis.io.formats.sample_files import complete
 
 _PACKAGE = "SummarizedExperiment"
 
 
-def _assays(parts: dict[str, Any], source: object) -> Assays:
+def assays_of(parts: dict[str, Any], source: object) -> Assays:
+    """From the plain vectors into which R takes a matrix and its tables apart."""
     samples, genes = (
         pd.Index(["NA" if name is None else name for name in parts[axis]], dtype=str) for axis in ("samples", "genes")
     )
@@ -29,38 +29,24 @@ def _assays(parts: dict[str, Any], source: object) -> Assays:
     row_data = pd.DataFrame(parts["row_data"], genes)
     var = gene_table(list(genes), row_data)
     var = pd.concat([var, row_data.drop(columns=var.columns, errors="ignore")], axis=1)
-    return complete(
-        Assays(source, matrices, pd.DataFrame(parts["column_data"], samples), var, next(iter(parts["unit"]), None))
-    )
+    lengths = matrices.pop(LENGTH_LAYER, None)
+    assays = Assays(source, matrices, pd.DataFrame(parts["column_data"], samples), var, next(iter(parts["unit"]), None))
+    if lengths is not None:
+        var["length"], assays.lengths = shared_lengths(lengths)
+    return complete(assays)
 
 
 def read_rds(path: Path) -> Assays:
-    """A saved SummarizedExperiment, or a matrix or data frame with genes in rows."""
+    """A saved SummarizedExperiment, tximport's list, or a matrix or data frame with genes in rows."""
     require(_PACKAGE, "save the assay as a text table")
-    return _assays(call("experiment", "read_file", path=str(path.resolve()), max_values=MAX_VALUES), path)
+    return assays_of(call("experiment", "read_file", path=str(path.resolve()), max_values=MAX_VALUES), path)
 
 
-def from_summarized_experiment(experiment: Any, unit: str | None = None) -> AnnData:
-    """Convert an rpy2 SummarizedExperiment. Assays become layers; `unit` is as in `read`."""
+def take_apart(experiment: Any) -> Assays:
+    """An rpy2 SummarizedExperiment."""
     require(_PACKAGE)
     parts = call("experiment", "take_apart", object=experiment, max_values=MAX_VALUES)
-    return from_parts(parts, unit, "The SummarizedExperiment")
-
-
-def from_parts(
-    parts: dict[str, Any],
-    unit: str | None,
-    source: str,
-    annotations: Sequence[Annotation] = (),
-    default_unit: str | None = None,
-) -> AnnData:
-    """From the plain vectors into which R takes a matrix and its tables apart."""
-    assays = _assays(parts, source)
-    assays.usual_unit = assays.usual_unit or default_unit
-    adata = assays.to_anndata(unit)
-    adata.obs = standard_obs(adata.obs, source)
-    settle_unit(adata, None)
-    return finish(adata, annotations)
+    return assays_of(parts, "The SummarizedExperiment")
 
 
 def _columns(table: pd.DataFrame) -> dict[str, np.ndarray]:

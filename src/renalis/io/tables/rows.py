@@ -3,19 +3,21 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from renalis._util.errors import InputError
-from renalis.io._layout import Layout, Row, filled, find_layout, is_blank
 from renalis.io._limits import check_shape
-from renalis.io._numbers import parse_number
+from renalis.io.tables.layout import Layout, Row, filled, find_layout, is_blank
+from renalis.io.tables.numbers import parse_number
 
 # Up to here numbers are kept in double precision, in which any count is exact.
 MAX_DOUBLE_COLUMNS = 16
@@ -25,7 +27,10 @@ Part = tuple[list[list[str]], np.ndarray]
 
 @dataclass
 class Table:
-    """`text` has a column per non-numeric position of `header`; `numbers` has one per position in `numeric`."""
+    """`text` has a column per non-numeric position of `header`; `numbers` has one per position in `numeric`.
+
+    A cell that is no number became NaN; `faults` says what was wrong with it, should its column be needed.
+    """
 
     path: Path
     header: Row
@@ -34,37 +39,47 @@ class Table:
     numeric: list[int]
     subheaders: list[Row] = field(default_factory=list)
     headerless: bool = False
+    faults: dict[int, str] = field(default_factory=dict)
 
     def frame(self) -> pd.DataFrame:
         """The text columns under their names."""
         frame = pd.DataFrame(self.text, range(len(self.numbers)), dtype=object)
         return frame.set_axis([self.header[position] for position in self.text], axis=1)
 
-
-@contextmanager
-def readable(path: Path, what: str) -> Iterator[None]:
-    """Report a library's failure to read `path` as bad input."""
-    try:
-        yield
-    except (InputError, MemoryError, PermissionError):
-        raise
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text; save it as 'CSV UTF-8', or give it its right extension."
-        ) from error
-    except Exception as error:  # each library has exceptions of its own for a damaged file
-        raise InputError(
-            f"{path} is truncated, damaged or not {what} ({type(error).__name__}: {error}); get it again."
-        ) from error
+    def check(self, columns: Iterable[int]) -> None:
+        """Refuse a faulty cell in these columns of `numbers`."""
+        for column in columns if self.faults else ():
+            if fault := self.faults.get(self.numeric[column]):
+                raise InputError(fault)
 
 
-def layout_of(path: Path, rows: list[Row], as_text: Collection[str] | None) -> Layout:
-    """The layout of a table's first `rows`, which must have one within the limits."""
-    layout = find_layout(rows, as_text)
-    if layout is None or len(layout.header) < 2:
-        raise InputError(f"{path} holds no table with a column of ids and one of values; check the file.")
-    check_shape(path, 1, len(layout.header))
-    return layout
+@dataclass
+class TableFile(ABC):
+    """A table of which only the first `rows` may have been read."""
+
+    path: Path
+    rows: list[Row]
+
+    def layout(self, *, numbers: bool = True) -> Layout:
+        """As `find_layout`, within the limits."""
+        layout = find_layout(self.rows, numbers=numbers)
+        if layout is None or len(layout.header) < 2:
+            raise InputError(f"{self.path} holds no table with a column of ids and one of values; check the file.")
+        check_shape(self.path, 1, len(layout.header))
+        return layout
+
+    def head(self, layout: Layout) -> Table:
+        """The text of the first rows, and none of their numbers."""
+        parser = RowParser(self.path, replace(layout, numeric=[]), "\t", skipped=layout.numeric)
+        return replace(parser.assemble([parser.rows(layout.head)]), numeric=layout.numeric)
+
+    @abstractmethod
+    def read(self, layout: Layout, *, lean: bool = False) -> Table:
+        """All rows. `lean` is for one of many like files: a single thread, and no gene names or types."""
+
+    def text(self) -> pd.DataFrame:
+        """All cells as they are written."""
+        return self.read(self.layout(numbers=False)).frame()
 
 
 class RowParser:
@@ -77,6 +92,7 @@ class RowParser:
         self.width = len(layout.header)
         self.text = sorted(set(range(self.width)) - set(layout.numeric) - set(skipped))
         self.dtype = np.float64 if len(layout.numeric) <= MAX_DOUBLE_COLUMNS else np.float32
+        self.faults: dict[int, str] = {}
 
     def block(self, block: bytes) -> Part:
         """The kernel takes what is regular; whatever it gives up on is read, or explained, row by row."""
@@ -95,7 +111,7 @@ class RowParser:
         rows, length = parse_rows(data, roles, ord(self.separator), ord(self.layout.mark or "."), numbers, text)
         if rows == IRREGULAR:
             return None
-        cells = text[:length].tobytes().decode().split("\n")[:-1]
+        cells = decoded(text[:length].tobytes()).unicode_markup.split("\n")[:-1]
         return [cells[at :: len(self.text)] for at in range(len(self.text))], numbers[:rows]
 
     def rows(self, rows: Iterable[Row]) -> Part:
@@ -132,7 +148,8 @@ class RowParser:
             return parse_number(row[column], self.layout.mark)
         except ValueError as error:
             where = f"row {row[self.text[0] if self.text else 0][:40]!r}, column {self.layout.header[column]!r}"
-            raise InputError(f"In {self.path}, {row[column][:40]!r} in {where} {error}.") from None
+            self.faults.setdefault(column, f"In {self.path}, {row[column][:40]!r} in {where} {error}.")
+            return np.nan
 
     def assemble(self, parts: Iterable[Part], expected_rows: int = 0) -> Table:
         """Join the parts in one matrix, which grows in place. Rows that stay unused are never touched."""
@@ -155,6 +172,7 @@ class RowParser:
             layout.numeric,
             layout.subheaders,
             layout.headerless,
+            self.faults,
         )
 
 
@@ -165,6 +183,11 @@ def _composed(cells: list[str]) -> list[str]:
     return [unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ") for cell in cells]
 
 
+def decoded(data: bytes) -> Any:
+    """UTF-8, Excel's Unicode text or its plain CSV, as ``unicode_markup`` with the ``original_encoding``."""
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+
+
 def lines_of(block: bytes) -> list[str]:
-    """UTF-8 lines with any line end."""
-    return io.StringIO(block.decode("utf-8-sig"), newline=None).readlines()
+    """Lines with any line end."""
+    return io.StringIO(decoded(block).unicode_markup, newline=None).readlines()

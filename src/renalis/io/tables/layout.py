@@ -3,13 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import takewhile
+from typing import Self
 
 from renalis._data.genes import recognised
-from renalis.io._names import HEADINGS, NOT_EXPRESSION, plain
-from renalis.io._numbers import decimal_mark, is_null, is_number
+from renalis.io._names import HEADINGS, plain
+from renalis.io.tables.numbers import decimal_mark, is_null, is_number
 
 Row = list[str]
 
@@ -20,14 +22,24 @@ _QUOTED = re.compile(r'"[^"]*"')
 
 @dataclass(frozen=True)
 class Layout:
-    """`subheaders` are rows of text under the header; the data start at row `start`."""
+    """`subheaders` are rows of text under the header; the data start at row `start`, and `head` has the first."""
 
     header: Row
     subheaders: list[Row]
     start: int
     numeric: list[int]
-    mark: str
+    head: list[Row]
     headerless: bool = False
+
+    @cached_property
+    def mark(self) -> str:
+        """The decimal mark, which only the numeric columns decide."""
+        columns = self.numeric[:_TELLING_COLUMNS]
+        return decimal_mark(row[column] for row in self.head for column in columns if column < len(row))
+
+    def with_text(self, columns: Iterable[int]) -> Self:
+        """The same, with these columns kept as they are written."""
+        return replace(self, numeric=sorted(set(self.numeric) - set(columns)))
 
 
 def filled(row: Row) -> int:
@@ -100,17 +112,15 @@ def _looks_like_data(row: Row) -> bool:
     return not name.isdecimal() and bool(recognised([name])[0])
 
 
-def _value_columns(header: Row, data: list[Row], width: int, as_text: Collection[str]) -> list[int]:
+def _value_columns(header: Row, data: list[Row], width: int) -> list[int]:
     numeric = _numeric_columns(data, min(width, len(header)), header)
     # Ids may be numbers too: an unnamed first column holds them, as does the first of all-numeric columns.
-    if numeric[:1] == [0] and (not header[0] or (len(numeric) == filled(header) and not _names_ids(header[1:]))):
-        numeric = numeric[1:]
-    text = NOT_EXPRESSION | {plain(name) for name in as_text}
-    return [column for column in numeric if plain(header[column]) not in text]
+    holds_ids = not header[0] or (len(numeric) == filled(header) and not _names_ids(header[1:]))
+    return numeric[1:] if numeric[:1] == [0] and (holds_ids or _names_ids(header[:1])) else numeric
 
 
-def find_layout(rows: list[Row], as_text: Collection[str] | None) -> Layout | None:
-    """Columns named in `as_text` are never numeric; with None, no column is. None if there is no table."""
+def find_layout(rows: list[Row], *, numbers: bool) -> Layout | None:
+    """Without `numbers`, every column is text. None if there is no table."""
     content = [at for at, row in enumerate(rows) if not is_blank(row) and not row[0].startswith("sep=")]
     body = [rows[at] for at in content if not rows[at][0].startswith("#")]
     if not body:
@@ -121,12 +131,12 @@ def find_layout(rows: list[Row], as_text: Collection[str] | None) -> Layout | No
     uncommented = [at for at in full if not rows[at][0].startswith("#")]
     if not uncommented:
         return None
-    numeric = [] if as_text is None else _numeric_columns(body[1:] or body, min(width, _TELLING_COLUMNS))
+    numeric = _numeric_columns(body[1:] or body, min(width, _TELLING_COLUMNS)) if numbers else []
 
     header_at = _header_row(rows, full, width, numeric)
     if header_at is None:
         numeric = [column for column in numeric if column]
-        return Layout(["gene_id", *map(str, range(1, width))], [], uncommented[0], numeric, _mark(body, numeric), True)
+        return Layout(["gene_id", *map(str, range(1, width))], [], uncommented[0], numeric, body, True)
     header = [cell.strip() for cell in rows[header_at]]
     header = [""] * (len(header) == width - 1) + header  # R leaves out the corner
     above_data = takewhile(
@@ -135,8 +145,8 @@ def find_layout(rows: list[Row], as_text: Collection[str] | None) -> Layout | No
     below = [at for at in above_data if _holds_text(rows[at], numeric)]
     start = max([header_at, *below]) + 1
     data = [row for row in rows[start:] if not is_blank(row)]
-    numeric = [] if as_text is None else _value_columns(header, data, width, as_text)
-    return Layout(header, [rows[at] for at in below], start, numeric, _mark(data, numeric))
+    numeric = _value_columns(header, data, width) if numbers else []
+    return Layout(header, [rows[at] for at in below], start, numeric, data)
 
 
 def _has_heading(row: Row, anywhere: bool) -> bool:
@@ -151,7 +161,3 @@ def _holds_text(row: Row, numeric: list[int]) -> bool:
     """A row of units or labels, as opposed to a gene whose values are all missing."""
     cells = [row[column] for column in numeric if 0 < column < len(row)]
     return bool(cells) and (not row[0].strip() or not all(map(is_null, cells)))
-
-
-def _mark(rows: list[Row], numeric: list[int]) -> str:
-    return decimal_mark(row[column] for row in rows for column in numeric[:_TELLING_COLUMNS] if column < len(row))

@@ -1,0 +1,1 @@
+"""Clinical tables and sample sheets to the labels of samples."""

@@ -1,0 +1,1 @@
+"""Tables, folders and R objects to expression matrices."""
