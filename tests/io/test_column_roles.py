@@ -214,6 +214,12 @@ def test_a_time_of_unknown_unit_is_asked_about_only_when_it_is_needed(read):
         read(x, clinical="id,OS_CNSR\nA,0\nB,1\n", event="OS_CNSR")
 
 
+@pytest.mark.parametrize("written", ['"1,500"', "1.500"])
+def test_days_with_a_thousands_mark(read, written):
+    obs = read(counts(["A", "B"]), clinical=f"id,survival (days)\nA,{written}\nB,230\n").obs
+    assert obs["survival_days"].tolist() == [1500, 230]
+
+
 def test_a_conflict_blocks_only_the_label_that_is_used(read):
     x, text = counts(["A", "B"]), "sample,stage,y\nA,I,R\nA,II,R\nB,I,NR\n"
     assert read(x, clinical=text, label_columns=["y"]).obs["y"].tolist() == ["R", "NR"]

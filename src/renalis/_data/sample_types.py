@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -31,7 +32,7 @@ _SUFFIX = re.compile(r"(?i)(.*?(?:\d|(?=[-_. ])))[-_. ]?(t|n|tumou?r|normal|nat)
 
 
 def _spaced(text: str) -> str:
-    return " ".join(re.split(r"[\W_]+", text.lower())).strip()
+    return " ".join(re.split(r"[\W_]+", normalize("NFKC", text).lower())).strip()
 
 
 def names_normal_tissue(name: str) -> bool:

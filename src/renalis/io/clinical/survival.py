@@ -85,7 +85,7 @@ def _found_time(columns: Columns, context: ReadContext) -> pd.Series | None:
         unit, simple = _unit_in_name(cells.name), plain(cells.name)
         about_survival = not name.isdisjoint(_SURVIVAL | _FOLLOW_UP) and not _OTHER_END_POINT.search(simple)
         of_time = unit or name & {"time", "futime"} or simple in ("os", "overall_survival")
-        if about_survival and of_time and simple not in _CONTACT_NAMES and numbers_in(cells).max() > (1 if unit else 2):
+        if about_survival and of_time and simple not in _CONTACT_NAMES and _times(cells).max() > (1 if unit else 2):
             ranked.setdefault((name.isdisjoint(_SURVIVAL), not unit), []).append(cells)
     best = ranked[min(ranked)] if ranked else []
     if any(numbers_in(other).corr(numbers_in(best[0])) < 0.999 for other in best[1:]):
@@ -93,6 +93,13 @@ def _found_time(columns: Columns, context: ReadContext) -> pd.Series | None:
         context.warn(f"In {columns.source}, any of {names} could be the survival time; name one with --time.")
         return None
     return best[0] if best else None
+
+
+def _times(cells: pd.Series) -> pd.Series:
+    """Among whole numbers, 1,500 and 1.500 have a thousands mark."""
+    whole = cells.dropna().astype(str).str.fullmatch(r"\d+|[1-9]\d?[.,]\d{3}")
+    marked = whole.all() and cells.dropna().astype(str).str.fullmatch(r"\d{2,3}").any()
+    return numbers_in(cells.str.replace(r"[.,]", "", regex=True) if marked else cells)
 
 
 def _unit_of(cells: pd.Series, times: pd.Series, columns: Columns, context: ReadContext) -> str | None:
@@ -118,7 +125,7 @@ def survival_columns(columns: Columns, context: ReadContext) -> dict[str, pd.Ser
     time = columns.asked_for(context.time) if context.time else _found_time(columns, context)
     if time is not None:
         context.used.add("time")
-        times = numbers_in(time)
+        times = _times(time)
         if len(unread := time[times.isna()].dropna().unique()):
             context.warn(f"In {columns.source}, {listing(unread)} in {time.name!r} is no number, and is left unknown.")
         question = f"In {columns.source}, {time.name!r} could be in days, months or years; say which with --time-unit."
