@@ -226,7 +226,8 @@ class Handler(BaseHTTPRequestHandler):
         endpoint, _, name = urlsplit(self.path).path.strip("/").partition("/")
         self.server.requests.append((endpoint, name, self.headers.get("Range")))
         # TCGAbiolinks searches by GET, so its lists can be faulted apart from the native client's.
-        waiting = self.server.faults[f"{self.command} {endpoint}"] or self.server.faults[endpoint]
+        kinds = ["resume"] * ("Range" in self.headers) + [f"{self.command} {endpoint}", endpoint]
+        waiting = next(filter(None, (self.server.faults[kind] for kind in kinds)), None)
         self.fault = waiting.pop(0) if waiting else None
         if self.fault == "reset":
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -286,8 +287,10 @@ class Handler(BaseHTTPRequestHandler):
                     archive.addfile(member, io.BytesIO(content))
             self.send(packed.getvalue())
         elif self.headers.get("Range") and self.fault != "ignored range":
-            start, body = int(self.headers["Range"].removeprefix("bytes=").rstrip("-")), contents[ids[0]]
-            self.send(body[start:], 206, {"Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"})
+            start, end = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            body = contents[ids[0]]
+            part = b"" if self.fault == "empty range" else body[start : end + 1]
+            self.send(part, 206, {"Content-Range": f"bytes {start}-{end}/{len(body)}"})
         else:
             self.send(contents[ids[0]])
 

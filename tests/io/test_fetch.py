@@ -145,11 +145,19 @@ def test_pauses_grow_and_heed_the_server(gdc, monkeypatch, caplog):
     assert [line.split()[3] for line in caplog.messages if line.startswith("Trying")] == ["0.001", "0.002", "0.5"]
 
 
-@pytest.mark.parametrize("second", [None, "ignored range", 416])
+@pytest.mark.parametrize("second", [None, "ignored range"])
 def test_a_cut_download_resumes_where_it_stopped(gdc, second):
     gdc.faults["data"] = ["cut, no length", second]
     assert_whole(rn.io.fetch_tcga("TARGET-WT"), gdc, 1)
-    assert gdc.downloads()[1][2] == f"bytes={cached()[0].stat().st_size * 2 // 3}-"
+    size = cached()[0].stat().st_size
+    assert [asked for *_, asked in gdc.downloads()] == [None, f"bytes={size * 2 // 3}-{size - 1}"]
+
+
+@pytest.mark.parametrize("refusal", [400, 403, 416, 500, 501, "reset", "empty range"])
+def test_a_file_starts_anew_where_the_server_never_resumes(gdc, refusal):
+    gdc.faults["data"], gdc.faults["resume"] = ["cut, no length"], [refusal] * 500
+    assert_whole(rn.io.fetch_tcga("TARGET-WT"), gdc, 1)
+    assert [asked is not None for *_, asked in gdc.downloads()] == [False, True, False]
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -79,6 +79,10 @@ def is_whole(path: Path, file: Record) -> bool:
         return hashlib.file_digest(content, lambda: hashlib.md5(usedforsecurity=False)).hexdigest() == file["md5sum"]
 
 
+def _size_on_disk(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
 def _all_of(conditions: dict[str, str]) -> Record:
     leaves = [{"op": "in", "content": {"field": field, "value": [value]}} for field, value in conditions.items()]
     return {"op": "and", "content": leaves}
@@ -158,27 +162,34 @@ class Client(ExitStack):
         """Make `partial` whole, going on from whatever it holds."""
         persist(lambda: self._continue(file, partial), f"file {file['file_id']}")
 
-    def _continue(self, file: Record, partial: Path) -> None:
+    def _receive(self, file: Record, partial: Path, start: int) -> None:
         size = file["file_size"]
-        held = partial.stat().st_size if partial.exists() else 0
+        # The GDC documents no ranges. Closed ones are what its own client sends.
+        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-{size - 1}"} if start else {})
+        reply = self._request("GET", f"data/{file['file_id']}", headers=headers, stream=True)
+        # A server that ignores the range sends the whole file.
+        with reply, partial.open("ab" if reply.status_code == 206 else "wb") as content:
+            for chunk in reply.iter_content(2**14):
+                if self.cancelled.is_set():
+                    raise DownloadError("The download was cancelled.")
+                content.write(chunk)
+                if content.tell() > size:
+                    break
+
+    def _continue(self, file: Record, partial: Path) -> None:
+        size, held = file["file_size"], _size_on_disk(partial)
         if held < size:
-            headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
             try:
-                reply = self._request("GET", f"data/{file['file_id']}", headers=headers, stream=True)
+                self._receive(file, partial, held)
             except DownloadError as error:
-                if not held or error.status != 416:
-                    raise
-                partial.unlink()
-                raise PassingFaultError("the server would not resume") from error
-            # A server that ignores the range sends the whole file.
-            with reply, partial.open("ab" if reply.status_code == 206 else "wb") as content:
-                for chunk in reply.iter_content(2**14):
-                    if self.cancelled.is_set():
-                        raise DownloadError("The download was cancelled.")
-                    content.write(chunk)
-                    if content.tell() > size:
-                        break
-        if (held := partial.stat().st_size) < size:
+                if held and error.status:
+                    raise PassingFaultError(f"the server answered {error.status} when asked to resume") from error
+                raise
+            finally:
+                # However a resume was refused, asking for it again could block the file for good.
+                if _size_on_disk(partial) == held:
+                    partial.unlink(missing_ok=True)
+        if (held := _size_on_disk(partial)) < size:
             raise PassingFaultError(f"it was truncated at {held} of {size} bytes")
         if not is_whole(partial, file):
             partial.unlink()
