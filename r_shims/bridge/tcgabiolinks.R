@@ -50,19 +50,25 @@ query <- function(url, folder, project) {
   list(query = list2env(list(found = found)), file_ids = files$file_id, paths = paths)
 }
 
-download <- function(url, folder, query, file_ids) {
+# GDCquery cannot filter by primary site, so its result is cut down instead.
+restricted <- function(query, file_ids) {
   part <- query$found
-  files <- part$results[[1]][part$results[[1]]$file_id %in% file_ids, ]
+  part$results[[1]] <- part$results[[1]][part$results[[1]]$file_id %in% file_ids, ]
+  part
+}
+
+download <- function(url, folder, query, file_ids) {
+  files <- restricted(query, file_ids)$results[[1]]
   # Where file names repeat, GDCdownload would fetch and run a program instead, so those go apart.
-  for (batch in split(files, ave(seq_len(nrow(files)), files$file_name, FUN = seq_along))) {
-    part$results[[1]] <- batch
-    at_server(url, folder, TCGAbiolinks::GDCdownload(part, method = "api"))
+  for (batch in split(files$file_id, ave(seq_len(nrow(files)), files$file_name, FUN = seq_along))) {
+    at_server(url, folder, TCGAbiolinks::GDCdownload(restricted(query, batch), method = "api"))
   }
   list()
 }
 
 prepare <- function(url, folder, query, file_ids, assays) {
-  wide <- as.data.frame(at_server(url, folder, TCGAbiolinks::GDCprepare(query$found, summarizedExperiment = FALSE)))
+  part <- restricted(query, file_ids)
+  wide <- as.data.frame(at_server(url, folder, TCGAbiolinks::GDCprepare(part, summarizedExperiment = FALSE)))
   values_of <- function(assay) as.double(as.matrix(wide[paste0(assay, "_", file_ids)]))
   list(genes = wide$gene_id, assays = sapply(assays, values_of, simplify = FALSE))
 }

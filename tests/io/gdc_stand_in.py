@@ -64,6 +64,22 @@ def sample(aliquot, kind="Primary Tumor", preservation="OCT"):
     }
 
 
+def cptac_case(patient, site, disease, organ, kinds=("Primary Tumor",)):
+    return {
+        "primary_site": site,
+        "disease_type": disease,
+        "diagnoses": [
+            diagnosis("Stage I", primary=False, tissue_or_organ_of_origin="Prostate gland"),
+            diagnosis("Stage II", tissue_or_organ_of_origin=organ),
+        ],
+        "files": [
+            sample(f"CPT{patient[-5:]}000{number}", kind) | {"submitter_id": f"{patient}-0{number}"}
+            for number, kind in enumerate(kinds, 1)
+        ],
+    }
+
+
+ADENOCARCINOMA, SQUAMOUS = "Adenomas and Adenocarcinomas", "Squamous Cell Neoplasms"
 CASES = {
     "TCGA-KIRP": {
         "TCGA-AA-0001": {
@@ -98,10 +114,22 @@ CASES = {
     },
     "TARGET-WT": {
         "TARGET-50-PAAAAA": {
+            "primary_site": "Kidney",
             "demographic": {"vital_status": "Alive"},
             "diagnoses": [{"cog_renal_stage": "Stage III", "icd_10_code": "C64.9", "days_to_last_follow_up": 2000}],
             "files": [sample("TARGET-50-PAAAAA-01A-01R")],
         }
+    },
+    "CPTAC-3": {
+        case[0]: cptac_case(*case)
+        for case in [
+            ("C3L-90001", "Kidney", ADENOCARCINOMA, "Kidney, NOS", ["Primary Tumor", "Solid Tissue Normal"]),
+            ("C3L-90002", "Bronchus and lung", SQUAMOUS, "Upper lobe, lung"),
+            ("C3L-90003", "Kidney", ADENOCARCINOMA, "Kidney, NOS"),
+            ("C3L-90004", "Uterus, NOS", ADENOCARCINOMA, "Endometrium"),
+            ("C3L-90005", "Brain", "Gliomas", "Brain, NOS", []),
+            ("C3L-90006", None, None, None),
+        ]
     },
 }
 
@@ -171,7 +199,7 @@ class StandIn(ThreadingHTTPServer):
     def __init__(self, cases=CASES):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.faults, self.requests = defaultdict(list), []
+        self.faults, self.requests, self.sent = defaultdict(list), [], []
         self.stalled, self.resume = threading.Event(), threading.Event()
         self.records, self.content, self.counts = {"files": [], "cases": []}, {}, {}
         self.projects = list(cases)
@@ -271,6 +299,7 @@ class Handler(BaseHTTPRequestHandler):
         return {"data": {"hits": hits, "pagination": pagination}, "warnings": {}}
 
     def send_files(self, ids):
+        self.server.sent += ids
         contents = {file_id: self.server.content[file_id] for file_id in ids}
         if self.fault == "wrong md5":
             contents[ids[0]] = contents[ids[0]][:-3] + b"x" + contents[ids[0]][-2:]

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -18,6 +19,7 @@ from renalis.cli import main
 from renalis.io import _gdc_client
 
 BOTH = ["TCGA-KIRP", "TARGET-WT"]
+KIDNEYS = ["C3L-90001", "C3L-90001", "C3L-90003"]
 BACKENDS = ["python", pytest.param("r", marks=pytest.mark.r)]
 
 
@@ -192,6 +194,94 @@ def test_the_cache_works_offline_and_heals_online(gdc, backend, caplog):
         rn.io.fetch_tcga("TCGA-KIRP", offline=True)
     assert_whole(rn.io.fetch_tcga("TCGA-KIRP", backend=backend), gdc)
     assert len(gdc.downloads()) == 1
+
+
+def patients_of(project="CPTAC-3", **options):
+    return sorted(rn.io.fetch_tcga(project, **options).obs["patient"])
+
+
+def test_a_project_of_many_organs_says_where_each_tumour_arose(gdc):
+    obs = rn.io.fetch_tcga("CPTAC-3").obs
+    columns = ["primary_site", "disease_type", "tissue_or_organ_of_origin"]
+    assert {row["patient"]: row[columns].dropna().tolist() for _, row in obs.iterrows()} == {
+        "C3L-90001": ["Kidney", "Adenomas and Adenocarcinomas", "Kidney, NOS"],
+        "C3L-90002": ["Bronchus and lung", "Squamous Cell Neoplasms", "Upper lobe, lung"],
+        "C3L-90003": ["Kidney", "Adenomas and Adenocarcinomas", "Kidney, NOS"],
+        "C3L-90004": ["Uterus, NOS", "Adenomas and Adenocarcinomas", "Endometrium"],
+        "C3L-90006": [],
+    }
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_only_the_files_of_the_chosen_sites_are_downloaded(gdc, tmp_path, backend):
+    options = ["--site", "KIDNEY", "--site", "uterus, nos", "--backend", backend, "-o", str(tmp_path / "out.h5ad")]
+    assert main(["fetch", "CPTAC-3", "TARGET-WT", *options]) == 0
+    adata = anndata.read_h5ad(tmp_path / "out.h5ad")
+    assert_whole(adata, gdc, 5)
+    assert sorted(adata.obs["patient"]) == [*KIDNEYS, "C3L-90004", "TARGET-50-PAAAAA"]
+    assert list(adata.uns["gdc"]["sites"]) == ["Kidney", "Uterus, NOS"]
+    assert sorted(gdc.sent) == sorted(adata.obs["file_id"])
+
+
+@pytest.mark.parametrize("offline", [False, True])
+@pytest.mark.parametrize(
+    ("projects", "site", "message"),
+    [
+        ("CPTAC-3", "lung", "'lung' in CPTAC-3; choose among 'Bronchus and lung', 'Kidney', 'Uterus, NOS'"),
+        ("CPTAC-3", ["kidney", "brain"], "site 'brain' in CPTAC-3"),  # it has a case, but no counts
+        (["CPTAC-3", "TARGET-WT"], "Uterus, NOS", "in TARGET-WT; leave the project out, or add one of 'Kidney'"),
+        ("CPTAC-3", "", "choose among"),
+        ("CPTAC-3", [], "names no primary site"),
+    ],
+)
+def test_a_site_or_project_that_would_give_nothing_is_refused(gdc, projects, site, message, offline):
+    if offline:
+        rn.io.fetch_tcga(projects)
+    gdc.sent.clear()
+    with pytest.raises(rn.InputError, match=message):
+        rn.io.fetch_tcga(projects, site=site, offline=offline)
+    assert not gdc.sent
+
+
+def test_a_cached_site_passes_neither_for_its_project_nor_for_another_site(gdc, caplog):
+    assert patients_of(site="kidney") == patients_of(site="Kidney", offline=True) == KIDNEYS
+    for site in (None, "Uterus, NOS", ["Kidney", "Uterus, NOS"]):
+        with pytest.raises(rn.DownloadError, match="no whole copy of CPTAC-3"):
+            patients_of(site=site, offline=True)
+    gdc.faults["status"] = [503] * 2
+    assert len(patients_of()) == len(gdc.sent) == 6
+    assert "cached copy" not in caplog.text
+
+
+def test_a_site_of_a_later_release_does_not_spoil_the_cached_project(gdc):
+    everyone = patients_of()
+    assert patients_of(site="kidney", offline=True) == KIDNEYS
+    for file in list(gdc.records["files"]):
+        if file["cases"][0]["submitter_id"] in ("C3L-90002", "C3L-90003"):
+            gdc.add_file(f"new-{file['id']}", file["cases"][0], gdc.counts[file["id"]] + 1)
+    assert patients_of(site="kidney") == patients_of(site="kidney", offline=True) == [*KIDNEYS, "C3L-90003"]
+    assert patients_of(offline=True) == everyone
+
+
+def test_a_cache_from_before_sites_were_kept_gets_them_online(gdc):
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored/cache-v1.zip", os.environ["RENALIS_CACHE"])
+    with pytest.raises(rn.DownloadError, match="TARGET-WT by primary site 'kidney'; fetch it online"):
+        patients_of("TARGET-WT", site="kidney", offline=True)
+    assert patients_of("TARGET-WT", site="kidney") == ["TARGET-50-PAAAAA"]
+    assert not gdc.sent
+
+
+@pytest.mark.r
+def test_rs_fetch_takes_sites(gdc):
+    code = """
+        for (file in list.files(commandArgs(TRUE), full.names = TRUE)) source(file)
+        x <- fetch_tcga("CPTAC-3", site = c("kidney", "Uterus, NOS"))
+        writeLines(sort(x$samples$primary_site))
+    """
+    settings = os.environ | {"RETICULATE_PYTHON": sys.executable}
+    sources = Path(__file__).parents[2] / "r_shims/renalis/R"
+    found = subprocess.check_output(["Rscript", "-e", code, sources], env=settings, text=True)
+    assert found.splitlines() == ["Kidney"] * 3 + ["Uterus, NOS"]
 
 
 def test_two_fetches_at_once_share_the_downloads(gdc):

@@ -8,7 +8,7 @@
 #'   `"log2_"`, or `"scaled"`. Needed unless the data state it.
 #' @param clinical Labels to join by sample or patient id: a data frame, or paths of clinical tables.
 #' @param projects,project GDC projects, such as `"TCGA-KIRP"`.
-#' @param ... Options of Python's `fetch_tcga`: `backend`, `cache`, `offline`, `url`.
+#' @param ... Options of Python's `fetch_tcga`: `site`, `backend`, `cache`, `offline`, `url`.
 #' @return A `renalis_samples`: a list of `values` (genes in rows), the data frames `samples` and `genes`, and `unit`.
 #'   Index it like its matrix, as `x[genes, samples]`.
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))

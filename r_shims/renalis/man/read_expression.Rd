@@ -22,7 +22,7 @@ kipan(project = NULL)
 
 \item{projects, project}{GDC projects, such as \code{"TCGA-KIRP"}.}
 
-\item{...}{Options of Python's \code{fetch_tcga}: \code{backend}, \code{cache}, \code{offline}, \code{url}.}
+\item{...}{Options of Python's \code{fetch_tcga}: \code{site}, \code{backend}, \code{cache}, \code{offline}, \code{url}.}
 }
 \value{
 A \code{renalis_samples}: a list of \code{values} (genes in rows), the data frames \code{samples} and \code{genes}, and \code{unit}.

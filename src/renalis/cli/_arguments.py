@@ -89,6 +89,7 @@ def parser() -> ArgumentParser:
 
     fetch = add("fetch", "download GDC projects with their labels", "FILE.h5ad", "or .rds for R")
     fetch.add_argument("projects", nargs="+", metavar="PROJECT", help="such as TCGA-KIRP")
+    fetch.add_argument("--site", action="append", help="only this primary site, such as kidney; may be repeated")
     fetch.add_argument("--unit", help="the assay to put in X: counts (default), tpm, fpkm or fpkm_uq")
     fetch.add_argument("--cache", type=Path, metavar="DIR", help="default: $RENALIS_CACHE, or your cache folder")
     fetch.add_argument("--offline", action="store_true", help="use the cache and make no connection")

@@ -12,7 +12,7 @@ def run(arguments: Namespace) -> None:
     """Download and write."""
     check_format(arguments.output)
     check_outputs([arguments.output], [])
-    options = {name: getattr(arguments, name) for name in ("backend", "unit", "cache", "offline", "url")}
+    options = {name: getattr(arguments, name) for name in ("site", "backend", "unit", "cache", "offline", "url")}
     adata = io.fetch_tcga(arguments.projects, **options)
     io.write(adata, arguments.output)
     tell(

@@ -26,8 +26,10 @@ from renalis.io._numbers import decimal_mark, is_number, parse_number
 
 _DAYS_PER_MONTH = 365 / 12
 _DESCRIPTORS = {"primary": "Primary Tumor", "recurrence": "Recurrent Tumor", "new primary": "Additional - New Primary"}
-_OF_DIAGNOSIS = re.compile(r".*stage$|icd_10.*|primary_diagnosis|ajcc_.*|age_at_diagnosis|morphology|tumor_grade")
-_KEPT_FROM_GDC = re.compile(rf"{_OF_DIAGNOSIS.pattern}|sex_at_birth|gender|race")
+_OF_DIAGNOSIS = re.compile(
+    r".*stage$|icd_10.*|primary_diagnosis|ajcc_.*|age_at_diagnosis|morphology|tumor_grade|tissue_or_organ_of_origin"
+)
+_KEPT_FROM_GDC = re.compile(rf"{_OF_DIAGNOSIS.pattern}|primary_site|disease_type|sex_at_birth|gender|race")
 
 
 class _Columns:

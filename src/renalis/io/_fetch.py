@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import numpy as np
@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from renalis._r.session import resolve_backend
 from renalis._util.errors import DownloadError, InputError, check_choice, check_count
+from renalis._util.errors import listing as in_words
 from renalis._util.files import StrPath
 from renalis._util.messages import note, progress, tell
 from renalis.io import _tcgabiolinks
@@ -26,13 +27,46 @@ from renalis.io._sample_files import complete, read_sample_files
 _STAR_GENES = 60_660
 
 
+def _distinct(names: str | Sequence[str], case: Callable[[str], str]) -> list[str]:
+    return list(dict.fromkeys(case(str(name).strip()) for name in ([names] if isinstance(names, str) else names)))
+
+
 def _project_ids(projects: str | Sequence[str]) -> list[str]:
-    names = list(
-        dict.fromkeys(str(name).strip().upper() for name in ([projects] if isinstance(projects, str) else projects))
-    )
+    names = _distinct(projects, str.upper)
     if not names or not all(re.fullmatch(r"\w[\w.-]*", name, re.ASCII) for name in names):
         raise InputError(f"{projects!r} does not name GDC projects; give ids such as 'TCGA-KIRP'.")
     return names
+
+
+def _site_names(site: str | Sequence[str] | None) -> list[str]:
+    if site is None:
+        return []
+    if not (names := _distinct(site, str.lower)):
+        raise InputError(f"site={site!r} names no primary site; give one such as 'Kidney', or leave it out.")
+    return names
+
+
+def _sites_in(listings: list[Listing]) -> list[str]:
+    return sorted({site for listing in listings for site in listing.sites})
+
+
+def _no_such_site(listings: list[Listing], sites: list[str], remedy: str) -> InputError:
+    projects, offered = " or ".join(listing.project for listing in listings), _sites_in(listings)
+    return InputError(
+        f"There are no open STAR counts of primary site {in_words(sites)} in {projects}; "
+        f"{remedy} {in_words(offered, len(offered))}."
+    )
+
+
+def _selected(listings: list[Listing], sites: list[str]) -> list[Listing]:
+    """Every site and every project must give a file, or one that was asked for would be missing unseen."""
+    known = {site.lower() for site in _sites_in(listings)}
+    if unknown := [site for site in sites if site not in known]:
+        raise _no_such_site(listings, unknown, "choose among")
+    chosen = [listing.select(sites) for listing in listings]
+    if empty := [listing for listing, part in zip(listings, chosen, strict=True) if not part.files]:
+        raise _no_such_site(empty, sites, "leave the project out, or add one of")
+    return chosen
 
 
 def _list_project(project: str, release: str, client: Client) -> Listing:
@@ -47,11 +81,12 @@ def _list_project(project: str, release: str, client: Client) -> Listing:
     return Listing(project, release, files, cases)
 
 
-def _cached_listing(project: str, cache: Cache) -> Listing:
-    listing = cache.listing(project)
-    if listing is None or cache.lacking(listing.files):
+def _cached_listing(project: str, sites: list[str], cache: Cache) -> Listing:
+    listing = cache.listing(project, sites)
+    if listing is None or cache.lacking(listing.select(sites).files):
+        wanted = f"{project} by primary site {in_words(sites)}" if sites else project
         raise DownloadError(
-            f"The GDC is not in reach and {cache.folder} has no whole copy of {project}; fetch it online."
+            f"The GDC is not in reach and {cache.folder} has no whole copy of {wanted}; fetch it online."
         )
     return listing
 
@@ -100,6 +135,7 @@ def _labelled(assays: Assays, listings: list[Listing], unit: str | None) -> AnnD
 def fetch_tcga(
     projects: str | Sequence[str],
     *,
+    site: str | Sequence[str] | None = None,
     backend: str = "python",
     unit: str | None = None,
     cache: StrPath | None = None,
@@ -116,6 +152,8 @@ def fetch_tcga(
     ----------
     projects
         One id or several, such as ``"TCGA-KIRP"`` or ``"TARGET-WT"``.
+    site
+        Fetch only the patients of this primary site, or of these, such as ``"Kidney"``; letter case does not matter.
     backend
         ``"r"`` queries, downloads and prepares with TCGAbiolinks, to the same result.
     unit
@@ -129,16 +167,20 @@ def fetch_tcga(
 
     Returns
     -------
-    A row per file, named by its aliquot. ``uns["gdc"]`` has the ``projects`` and the ``data_release``.
+    A row per file, named by its aliquot. ``uns["gdc"]`` has the ``projects``, the ``data_release`` and any
+    chosen ``sites``.
     """
-    names = _project_ids(projects)
+    names, sites = _project_ids(projects), _site_names(site)
     check_choice("unit", unit or "counts", dict.fromkeys(STAR_ASSAYS.values()))
     check_count("connections", connections)
     backend = resolve_backend(backend, "TCGAbiolinks")
     store = Cache(cache_folder(cache))
     with Client(url or os.environ.get("RENALIS_GDC_URL") or GDC_URL) as client:
-        release = None if offline else _release_if_reachable(client, all(map(store.listing, names)))
-        listings = [_list_project(name, release, client) if release else _cached_listing(name, store) for name in names]
+        release = None if offline else _release_if_reachable(client, all(store.listing(name, sites) for name in names))
+        whole = [
+            _list_project(name, release, client) if release else _cached_listing(name, sites, store) for name in names
+        ]
+        listings = _selected(whole, sites)
         files = [file for listing in listings for file in listing.files]
         check_shape(" and ".join(names), len(files), _STAR_GENES, samples_first=True)
         if release and backend == "r":
@@ -147,9 +189,12 @@ def fetch_tcga(
             if release:
                 _download(files, store, client, connections)
             assays = read_sample_files([store.path(file) for file in files])
-    for listing in listings if release else []:
-        store.remember(listing)
-    return _labelled(assays, listings, unit)
+    for listing in whole if release else []:
+        store.remember(listing, sites)
+    adata = _labelled(assays, listings, unit)
+    if sites:
+        adata.uns["gdc"]["sites"] = _sites_in(listings)
+    return adata
 
 
 def _release_if_reachable(client: Client, cached: bool) -> str | None:

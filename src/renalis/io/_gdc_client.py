@@ -13,7 +13,7 @@ import tenacity
 
 from renalis._util.errors import DownloadError
 from renalis._util.messages import tell
-from renalis.io._gdc_records import Record
+from renalis.io._gdc_records import CASE_FIELDS, Record
 
 T = TypeVar("T")
 
@@ -153,7 +153,8 @@ class Client(ExitStack):
 
     def cases(self, project: str) -> list[Record]:
         """The project's patients with all their diagnoses. Whole groups are asked for, as single fields get renamed."""
-        wanted = {"fields": "submitter_id,follow_ups.days_to_follow_up", "expand": "demographic,diagnoses"}
+        fields = ("submitter_id", *CASE_FIELDS, "follow_ups.days_to_follow_up")
+        wanted = {"fields": ",".join(fields), "expand": "demographic,diagnoses"}
         return self._search(
             "cases", {"filters": _all_of({"project.project_id": project}), "sort": "case_id:asc", **wanted}
         )

@@ -9,6 +9,7 @@ from renalis.io._names import plain
 
 Record = dict[str, Any]
 
+CASE_FIELDS = ("primary_site", "disease_type")
 _SAMPLE_FIELDS = ("sample_type", "tissue_type", "tumor_descriptor", "specimen_type", "preservation_method")
 
 
@@ -55,6 +56,7 @@ def cases_table(hits: list[Record]) -> pd.DataFrame:
         shared = {
             "case_submitter_id": case.get("submitter_id"),
             "days_to_follow_up": max((days for days in visits if days is not None), default=None),
+            **{name: case.get(name) for name in CASE_FIELDS},
         }
         rows += [_scalars(case.get("demographic")) | _scalars(one) | shared for one in case.get("diagnoses") or [{}]]
     return pd.DataFrame(rows, dtype=object)

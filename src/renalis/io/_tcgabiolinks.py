@@ -20,6 +20,7 @@ _FILES_PER_REQUEST = 25
 
 def prepare(listing: Listing, cache: Cache, url: str, assays: list[str]) -> tuple[pd.Index, dict[str, np.ndarray]]:
     """The project's gene ids, and each assay with a row per file of `listing`."""
+    order = [file["file_id"] for file in listing.files]
     # TCGAbiolinks unpacks into, and leaves things in, its working folder.
     with TemporaryDirectory(prefix="tcgabiolinks-", dir=cache.folder) as scratch:
 
@@ -31,10 +32,8 @@ def prepare(listing: Listing, cache: Cache, url: str, assays: list[str]) -> tupl
 
         def query() -> dict[str, Any]:
             found = run("query", project=listing.project)
-            if sorted(found["file_ids"]) != sorted(file["file_id"] for file in listing.files):
-                raise PassingFaultError(
-                    f"TCGAbiolinks found {len(found['file_ids'])} of the {len(listing.files)} files"
-                )
+            if missing := set(order).difference(found["file_ids"]):
+                raise PassingFaultError(f"TCGAbiolinks did not find {len(missing)} of the {len(order)} files")
             return found
 
         found = persist(query, f"TCGAbiolinks' list of {listing.project}")
@@ -62,7 +61,6 @@ def prepare(listing: Listing, cache: Cache, url: str, assays: list[str]) -> tupl
         for file in listing.files:
             place[file["file_id"]].parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(cache.path(file), place[file["file_id"]])
-        order = [file["file_id"] for file in listing.files]
         prepared = persist(
             lambda: run("prepare", query=found["query"], file_ids=order, assays=assays), "TCGAbiolinks' table"
         )
