@@ -10,6 +10,7 @@ from anndata import AnnData
 from renalis._data.values import dense_rows, gather, lies_by_gene
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath, staged
+from renalis.io._plain_strings import with_plain_strings
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -49,8 +50,9 @@ def write(adata: AnnData, path: StrPath) -> None:
     adata = adata.to_memory() if adata.isbacked else adata  # anndata would move its backing to the draft
     with staged(path) as draft:
         if suffix == ".h5ad":
-            _check_room(draft, adata)
-            _by_sample(adata).write_h5ad(draft)
+            plain = with_plain_strings(_by_sample(adata))
+            _check_room(draft, plain)
+            plain.write_h5ad(draft, convert_strings_to_categoricals=False)
         else:
             from renalis.io._experiment import write_rds
 
