@@ -44,7 +44,7 @@ def dendrogram(adata: AnnData, *, key: str = "bootstrap_cluster", ax: Axes | Non
     if len(samples) > _MAX_LABELLED:
         return ax
 
-    figure = ax.get_figure(root=True)
+    figure = ax.figure.figure  # the whole figure, also where `ax` is in a subfigure
     for measure, colour, rise, side in (("au", VERMILION, 0.5, "bottom"), ("bp", BLUE, -1.5, "top")):
         beside = offset_copy(ax.transData, figure, -1.5, rise, units="points")
         for node, value in enumerate(result["edges"][measure].iloc[:-1], start=len(samples)):
