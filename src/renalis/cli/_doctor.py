@@ -9,6 +9,7 @@ from renalis._r.session import RPY2_REMEDY, package_remedy, versions
 from renalis._util.errors import RenalisError
 
 _R_PACKAGES = ("glmnet", "pvclust", "TCGAbiolinks", "SummarizedExperiment")
+_TORCH_REMEDY = "run pip install torch, or on an Intel Mac install pytorch from conda-forge"
 
 
 def _installed(package: str, remedy: str) -> str:
@@ -23,6 +24,7 @@ def run(arguments: Namespace) -> None:
     required = [re.split(r"[^\w-]", line)[0] for line in metadata.requires("renalis") or [] if "extra" not in line]
     lines = {"Python": platform.python_version()}
     lines |= {package: _installed(package, f"run pip install {package}") for package in ["renalis", *required]}
+    lines["torch"] = _installed("torch", f"only the networks need it; {_TORCH_REMEDY}")
     lines["rpy2"] = _installed("rpy2", f"only backend 'r' needs it; {RPY2_REMEDY}")
     try:
         lines |= {name: found or f"missing: {package_remedy(name)}" for name, found in versions(*_R_PACKAGES).items()}
