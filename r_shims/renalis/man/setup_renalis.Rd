@@ -4,20 +4,22 @@
 \alias{setup_renalis}
 \title{Set up the Python side}
 \usage{
-setup_renalis(source = NULL, python = Sys.which("python3"))
+setup_renalis(source = NULL, python = NULL)
 }
 \arguments{
 \item{source}{Where pip finds the Python package: the folder of a clone, a wheel, or a \verb{git+} URL. Leave it out if
 \code{python} already has the package.}
 
-\item{python}{A Python of version 3.11 or later.}
+\item{python}{A Python of version 3.11 or later; by default the first such among \code{python3}, \code{python} and \code{py}.}
 }
 \value{
 The path of the Python that will be used, invisibly.
 }
 \description{
 Either installs the Python package in an environment of its own, or uses a Python that already has it. The choice
-is remembered for later sessions. \code{RETICULATE_PYTHON}, if set, takes precedence.
+is remembered for later sessions. \code{RETICULATE_PYTHON}, if set, takes precedence. With reticulate 1.41 or later,
+a wheel built from \code{source} is also declared with \code{py_require()} whenever the package loads, for sessions in which
+another package starts Python.
 }
 \examples{
 \dontrun{

@@ -4,6 +4,7 @@ import builtins
 import os
 import sys
 import threading
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,14 @@ from renalis._util.errors import BackendError, RError, check_choice
 from renalis._util.messages import note, tell
 
 BACKENDS = ("python", "r", "auto")
-RPY2_REMEDY = "install R, then run pip install 'rpy2==3.5.17' (R before 4.5) or pip install rpy2 (R 4.5 and later)"
+RPY2_REMEDY = "install R, then run pip install rpy2==3.5.17 (R before 4.5) or pip install -U rpy2 (R 4.5 and later)"
 
 # R is not safe for threads, on which joblib may run folds.
 _ONE_THREAD_IN_R = threading.Lock()
 _IN_WHEEL = Path(__file__).parent / "bridge"
 BRIDGE = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "r_shims" / "bridge"
+# The R package sets this when it starts Python.
+r_answer: Callable | None = None
 
 
 @cache
@@ -71,11 +74,17 @@ def _from_r(r: Any, value: Any) -> Any:
     return wire.from_r_numbers(numbers, flags=value.typeof == r.RTYPES.LGLSXP)
 
 
-@cache
-def _calling_r() -> Any:
+def _calling_r() -> Callable:
     """wire.R's `answer`, in the R that runs this Python through reticulate."""
-    r = getattr(sys.modules["__main__"], "r", None) or vars(builtins)["r"]
-    return r["function(path) { sys.source(path, wire <- new.env()); wire$answer }"](str(BRIDGE / "wire.R"))
+    global r_answer
+    if r_answer is None:
+        # reticulate's handle on R is a plain variable, which the user's own `r` may have replaced.
+        named_r = (getattr(module, "r", None) for module in (sys.modules["__main__"], builtins))
+        r = next((found for found in named_r if type(found).__name__ == "R"), None)
+        if r is None:
+            raise BackendError("Python's variable r hides reticulate's link to R; rename it and restart R.")
+        r_answer = r["function(path) { sys.source(path, wire <- new.env()); wire$answer }"](str(BRIDGE / "wire.R"))
+    return r_answer
 
 
 def call(script: str, function: str, **arguments: Any) -> dict[str, Any]:
