@@ -12,12 +12,14 @@ evaluate_model(
   clinical = NULL,
   method = NULL,
   horizon = NULL,
-  folds = 5,
-  repeats = 3,
+  folds = NULL,
+  repeats = NULL,
   seed = 0,
   external = NULL,
   external_unit = if (!inherits(external, "renalis_samples")) unit,
   external_label = NULL,
+  batch = NULL,
+  hold_out_batches = FALSE,
   ...
 )
 }
@@ -39,14 +41,18 @@ default \code{ajcc_pathologic_stage}, \code{vital_status} or \code{project}.}
 
 \item{horizon}{Learn death within so many years, from \code{vital_status} and \code{survival_days}.}
 
-\item{folds, repeats, seed}{Of the cross-validation.}
+\item{folds, repeats, seed}{Of the cross-validation: by default 5 folds, 3 times.}
 
 \item{external}{Instead of folds, train on \code{x} and score this cohort, less the patients that both hold.}
 
 \item{external_unit, external_label}{As \code{unit} and \code{label}, for that cohort. By default its unit is \code{unit}, unless
 it is a \code{renalis_samples}, which states its own.}
 
-\item{...}{Settings of Python's \code{StageClassifier}, \code{CostHDL} or \code{OriginClassifier}, such as \code{seed} or \code{backend}.}
+\item{batch, hold_out_batches}{The column of batches, by default one so named, the input file or TCGA's site; and
+whether each fold holds out whole batches.}
+
+\item{...}{Settings of Python's \code{StageClassifier}, \code{CostHDL} or \code{OriginClassifier}, such as \code{seed} or
+\code{store_patients}; and the options of \code{\link[=read_expression]{read_expression()}}.}
 }
 \value{
 A \code{renalis_evaluation}: a list of \code{accuracy}, \code{balanced_accuracy}, \code{macro_f1}, \code{auroc}, \code{pr_auc} and \code{brier},

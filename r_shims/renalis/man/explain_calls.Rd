@@ -4,7 +4,7 @@
 \alias{explain_calls}
 \title{The genes behind each call}
 \usage{
-explain_calls(x, unit = NULL, model = "kirp-stage", n_genes = 10)
+explain_calls(x, unit = NULL, model = "kirp-stage", n_genes = 10, ...)
 }
 \arguments{
 \item{x}{Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
@@ -17,6 +17,8 @@ explain_calls(x, unit = NULL, model = "kirp-stage", n_genes = 10)
 \code{"kirc-stage"}.}
 
 \item{n_genes}{How many for each sample.}
+
+\item{...}{Options of the dendrograms: \code{n_boot}, \code{seed}, \code{backend}; and those of \code{\link[=read_expression]{read_expression()}}.}
 }
 \value{
 A data frame of \code{sample}, \code{class}, \code{gene}, \code{symbol}, \code{level} (high or low) and \code{contribution}.

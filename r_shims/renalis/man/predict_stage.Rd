@@ -9,9 +9,9 @@
 \usage{
 predict_stage(x, unit = NULL, model = "kirp-stage", dendrogram = FALSE, ...)
 
-predict_prognosis(x, unit = NULL, model)
+predict_prognosis(x, unit = NULL, model, ...)
 
-predict_origin(x, unit = NULL, model)
+predict_origin(x, unit = NULL, model, ...)
 
 \method{predict}{renalis_model}(object, newdata, unit = NULL, ...)
 }
@@ -25,9 +25,10 @@ predict_origin(x, unit = NULL, model)
 \item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"kirp-stage"} or
 \code{"kirc-stage"}.}
 
-\item{dendrogram}{Also cluster each sample with the most similar training patients.}
+\item{dendrogram}{Also cluster each sample with the most similar training patients. A model of your own needs
+\code{store_patients = TRUE} in training for that.}
 
-\item{...}{Options of the dendrograms: \code{n_boot}, \code{seed}, \code{backend}.}
+\item{...}{Options of the dendrograms: \code{n_boot}, \code{seed}, \code{backend}; and those of \code{\link[=read_expression]{read_expression()}}.}
 
 \item{object}{A \code{renalis_model}.}
 

@@ -6,7 +6,7 @@
 \alias{kipan}
 \title{Read expression, fetch it from the GDC, or use the bundled cohort}
 \usage{
-read_expression(path, unit = NULL, clinical = NULL)
+read_expression(path, unit = NULL, clinical = NULL, ...)
 
 fetch_tcga(projects, unit = NULL, ...)
 
@@ -20,9 +20,11 @@ kipan(project = NULL)
 
 \item{clinical}{Labels to join by sample or patient id: a data frame, or paths of clinical tables.}
 
-\item{projects, project}{GDC projects, such as \code{"TCGA-KIRP"}.}
+\item{...}{For \code{read_expression()}, and every function that takes samples, the options of Python's \code{read}:
+\code{sample_column}, \code{patient_column}, \code{sheet}, \code{tx2gene}, \code{time}, \code{event}, \code{time_unit}. For \code{fetch_tcga()}, those of
+Python's: \code{site}, \code{backend}, \code{cache}, \code{offline}, \code{url}.}
 
-\item{...}{Options of Python's \code{fetch_tcga}: \code{backend}, \code{cache}, \code{offline}, \code{url}.}
+\item{projects, project}{GDC projects, such as \code{"TCGA-KIRP"}.}
 }
 \value{
 A \code{renalis_samples}: a list of \code{values} (genes in rows), the data frames \code{samples} and \code{genes}, and \code{unit}.

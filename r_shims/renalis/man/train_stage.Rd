@@ -34,7 +34,8 @@ default \code{ajcc_pathologic_stage}, \code{vital_status} or \code{project}.}
 
 \item{method}{\code{"paper"} for the paper's recipe; by default renalis's own.}
 
-\item{...}{Settings of Python's \code{StageClassifier}, \code{CostHDL} or \code{OriginClassifier}, such as \code{seed} or \code{backend}.}
+\item{...}{Settings of Python's \code{StageClassifier}, \code{CostHDL} or \code{OriginClassifier}, such as \code{seed} or
+\code{store_patients}; and the options of \code{\link[=read_expression]{read_expression()}}.}
 
 \item{horizon}{Learn death within so many years, from \code{vital_status} and \code{survival_days}.}
 }

@@ -18,7 +18,7 @@ write_report(x, path, unit = NULL, model = "kirp-stage", ...)
 \item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"kirp-stage"} or
 \code{"kirc-stage"}.}
 
-\item{...}{Options of the dendrograms: \code{n_boot}, \code{seed}, \code{backend}.}
+\item{...}{Options of the dendrograms: \code{n_boot}, \code{seed}, \code{backend}; and those of \code{\link[=read_expression]{read_expression()}}.}
 }
 \value{
 The path, invisibly.

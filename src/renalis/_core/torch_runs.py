@@ -6,12 +6,16 @@ import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 
+from renalis._util.errors import BackendError
+
 R = TypeVar("R")
 
+TORCH_REMEDY = "run pip install torch, or on an Intel Mac install pytorch from conda-forge"
 _IDLE_SECONDS = 20
 
 
@@ -31,6 +35,8 @@ def stop_worker(*, kill: bool = False) -> None:
 
 def apart_from_r(function: Callable[..., R], *arguments: Any) -> R:
     """Call `function`, in a worker process if R is in this one: torch beside R can abort it."""
+    if find_spec("torch") is None:
+        raise BackendError(f"This network trains in torch, which is not installed; {TORCH_REMEDY}.")
     if "rpy2.rinterface" not in sys.modules and "rpytools" not in sys.modules:  # the second is reticulate's
         return function(*arguments)
     try:

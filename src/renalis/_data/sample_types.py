@@ -22,12 +22,12 @@ _BARCODE_TYPES = {
 }  # fmt: skip
 _NORMAL = re.compile(
     r"(?<!ab)normal(?![ a-z]*like|i[sz])|\b(?:non|peri|para) ?(?:tumou?r|cancer|malignant|neoplas)"
-    r"|adjacent|healthy|benign|^(?:n|nt|nat|adj|control|ctrl|11)$"
+    r"|adjacent|healthy|benign(?! neoplas| tumo)|^(?:n|nt|nat|adj|control|ctrl|11)$"
 )
 _NOT_SOLID = re.compile(r"blood|marrow|buccal|lymphoid|saliva|fibroblast|immortali|mononuclear|granulocyt|pbmc")
-_CULTURED = re.compile(r"xenograft|pdx|cell lines?|organoid|cancer model|control analyte")
-_SPREAD = re.compile(r"metasta|recurr|relaps|additional|neoadjuvant|^(?:met|mets|tm|tr)$")
-_TUMOUR = re.compile(r"^primary|tumou?r(?! free)|cancer|carcinoma|malignant|neoplas|^(?:t|tp|01|\w*rcc)$")
+_CULTURED = re.compile(r"xenograft|pdx|cell lines?|cells|organoid|cancer model|control analyte")
+_SPREAD = re.compile(r"metasta|recurr|relaps|additional|post |neoadjuvant|^(?:met|mets|tm|tr)$")
+_TUMOUR = re.compile(r"^primary|tumou?r(?! free)|cancer|carcinoma|malignant|^(?:t|tp|01|\w*rcc)$")
 _SUFFIX = re.compile(r"(?i)(.*?(?:\d|(?=[-_. ])))[-_. ]?(t|n|tumou?r|normal|nat)")
 
 

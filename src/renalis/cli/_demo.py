@@ -63,7 +63,7 @@ def run(arguments: Namespace) -> None:
         findings = _findings(table, training.n_obs)
         model.save(folder / "model.renalis")
         io.write_table(table, folder / "predictions.csv")
-        new.write_h5ad(folder / "patients.h5ad", convert_strings_to_categoricals=False)
+        io.write(new, folder / "patients.h5ad")
         beside_the_truth = ["sample", "group", "prediction", "true_half", "substage", "true_stage", "T_category"]
         report.predictions(
             table[[*beside_the_truth, *table.columns.drop(beside_the_truth)]],

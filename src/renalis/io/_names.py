@@ -43,7 +43,9 @@ HEADINGS = {*GENE_IDS, *SAMPLE_IDS, *PATIENT_IDS, "file_id", "id", "name"}
 
 # The GDC writes a field's group before it, and Xena after it.
 _GROUPS = "(?:demographic|diagnoses|follow_ups|samples|project)"
-_GDC_GROUP = re.compile(rf"^{_GROUPS}\.(?!submitter_id|id$)|(?<!submitter_id)\.{_GROUPS}$")
+_GDC_GROUP = re.compile(
+    rf"^{_GROUPS}\.(?!submitter_id|id$)|^cases\.(?=primary_site|disease_type)|(?<!submitter_id)\.{_GROUPS}$"
+)
 _PUNCTUATION = re.compile(r"[\W_]+")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|%|[^\W\d_]+")
 

@@ -18,8 +18,10 @@ from renalis.io.clinical.survival import DEATH, LAST_CONTACT, survival_columns
 STANDARD = (*LABELS, "sample_type", VITAL_LABEL, DAYS)
 _CLINICAL_STAGE = "ajcc_clinical_stage"
 _DESCRIPTORS = {"primary": "Primary Tumor", "recurrence": "Recurrent Tumor", "new primary": "Additional - New Primary"}
-_OF_DIAGNOSIS = re.compile(r".*stage$|icd_10.*|primary_diagnosis|ajcc_.*|age_at_diagnosis|morphology|tumor_grade")
-_KEPT_FROM_GDC = re.compile(rf"{_OF_DIAGNOSIS.pattern}|sex_at_birth|gender|race")
+_OF_DIAGNOSIS = re.compile(
+    r".*stage$|icd_10.*|primary_diagnosis|ajcc_.*|age_at_diagnosis|morphology|tumor_grade|tissue_or_organ_of_origin"
+)
+_KEPT_FROM_GDC = re.compile(rf"{_OF_DIAGNOSIS.pattern}|sex_at_birth|gender|race|primary_site|disease_type")
 _GDC_MARKS = {"cases_submitter_id", "case_submitter_id", "diagnosis_is_primary_disease", "classification_of_tumor"}
 _PATIENT_WORDS = {"patient", "subject", "donor", "participant", "individual", "case", "pt"}
 _ID_WORDS = {"id", "no", "number", "name", "code", "barcode", "identifier"}

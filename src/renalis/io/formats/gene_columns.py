@@ -35,19 +35,22 @@ def _known(names: list[str]) -> np.ndarray:
 
 def genes_among(names: list[str]) -> np.ndarray:
     """Mark the names that the gene table knows, or that are of the same family as the genes around them."""
-    genes = _known(names)
+    genes = (sure := _known(names)).copy()
     if genes.all():
         return genes
     families = [family(name) if any(map(str.isdecimal, name)) else "" for name in names]
     sizes = Counter(filter(None, families))
     in_series = np.array([sizes[one] >= _LARGE_FAMILY for one in families])
     if genes.mean() < _KNOWN_FRACTION:  # probes, or another species' ids
-        genes |= in_series
+        genes = in_series.copy() if in_series.sum() > 5 * genes.sum() else genes | in_series
     if not genes.any():
         return genes
     first, last = np.flatnonzero(genes)[[0, -1]]
     of_genes = {one for one, gene in zip(families, genes, strict=True) if gene and one}
-    symbols = sum(not NUMBERED_GENE.fullmatch(name) for name in names[first : last + 1]) > genes.sum() / 2
+    symbols = (
+        sum(known and not NUMBERED_GENE.fullmatch(name) for name, known in zip(names, sure, strict=True))
+        > genes.sum() / 2
+    )
     for at in np.flatnonzero(~genes):
         name, among_genes = names[at], first < at < last
         spelt_as_symbol = symbols and bool(_SYMBOL.fullmatch(name)) and _CLINICAL_WORDS.isdisjoint(words(name))
