@@ -115,7 +115,7 @@ def holding_annotation(names: list[str], numbers: np.ndarray, ids: list[str]) ->
             found |= {at: kind} if (kind := _contents(column[known], others[known], genes[known])) else {}
     # Statistics are of the samples alone: of a series of names, or else of all other columns.
     series = [at for at in samples(-1) if at not in suspects]
-    x = x[np.isfinite(x[:, samples(-1)]).all(axis=1)]
+    x = x[np.isfinite(x[:, samples(-1)]).all(axis=1)][:: 1 + len(names) // 50]
     for at in suspects:
         if at not in found and len(x) >= (3 if series else _FEW_ROWS):
             of = [x[:, series], x[:, samples(at)]]
