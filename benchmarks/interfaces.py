@@ -17,7 +17,7 @@ from script_peer import LABELS
 
 import renalis as rn
 
-sys.path.append(str(Path(__file__).parents[1] / "tests/io"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/io/gdc"))
 from gdc_stand_in import StandIn, diagnosis, sample
 
 CLASSES = {"stage": "StageClassifier", "prognosis": "CostHDL", "origin": "OriginClassifier"}

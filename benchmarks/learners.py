@@ -79,8 +79,8 @@ def plain_torch(x, y, epochs):
 
 def epoch():
     """The time of two more epochs, so that starting up is not counted."""
-    from renalis._core.hybrid_full import solve_in_full
-    from renalis._core.hybrid_runs import unit_range
+    from renalis._core.cost_hdl.full import solve_in_full
+    from renalis._core.cost_hdl.runs import unit_range
 
     adata = pooled("luad", "lusc")[:914]
     x, y = np.log2(adata.X[:, np.ptp(adata.X, axis=0) > 0] + np.float32(1)), pd.factorize(adata.obs["project"])[0]

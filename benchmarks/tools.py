@@ -23,7 +23,7 @@ from common import SIZES, patience, row, seconds, sized
 from start_up import use_every_kernel
 
 import renalis as rn
-from renalis._util.messages import hushed
+from renalis._util.messages import quiet
 
 STAGE = "ajcc_pathologic_stage"
 FEW_FITS = {"n_subsamples": 2, "n_fits": 5}
@@ -265,5 +265,5 @@ def main():
 
 if __name__ == "__main__":
     plt.switch_backend("agg")
-    with hushed(), warnings.catch_warnings(action="ignore"):
+    with quiet(), warnings.catch_warnings(action="ignore"):
         main()

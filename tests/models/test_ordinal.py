@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import renalis as rn
-from renalis._core.severity import _conjugate_gradients
+from renalis._core.ordinal_ridge import _conjugate_gradients
 from renalis._data.genes import annotation, match_genes
 
 LABEL = "ajcc_pathologic_stage"

@@ -10,7 +10,8 @@ import pytest
 import scanpy as sc
 
 import renalis as rn
-from renalis._core import hybrid_full, hybrid_trainer
+from renalis._core.cost_hdl import full as hybrid_full
+from renalis._core.cost_hdl import trainer as hybrid_trainer
 
 STAGE = "ajcc_pathologic_stage"
 
@@ -80,7 +81,7 @@ def test_the_tables_hold_three_losses_and_twenty_baselines_for_each_task(small_n
 
 def test_a_run_that_is_killed_resumes_to_the_same_model(small_network, tmp_path, caplog):
     program = (
-        "import renalis as rn, renalis._core.hybrid_full as s; s._CHECKPOINT_SECONDS = 0;"
+        "import renalis as rn, renalis._core.cost_hdl.full as s; s._CHECKPOINT_SECONDS = 0;"
         "rn.models.CostHDL(solver='full', hidden=(48, 24, 8), head=16, learning_rate=3e-3, epochs=300,"
         f"checkpoint='state').fit(rn.datasets.simulate(40, 0, 100), '{STAGE}')"
     )

@@ -7,8 +7,8 @@ from anndata import AnnData
 from scipy.spatial.distance import pdist
 
 import renalis as rn
-from renalis._core.multiscale import EDGE_COLUMNS
-from renalis._core.trees import from_r_merge, members
+from renalis._core.clustering.multiscale import EDGE_COLUMNS
+from renalis._core.clustering.trees import from_r_merge, members
 
 
 def clustered(answers, case, **options):

@@ -11,7 +11,7 @@ def deal_folds(strata: np.ndarray, n_folds: int, rng: np.random.Generator) -> np
     return folds
 
 
-def draw_share(strata: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+def draw_fraction(strata: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
     """Mark a random `share` of the units, and as near that share of each stratum as whole numbers allow."""
     order = np.lexsort((rng.random(len(strata)), strata))
     drawn = np.empty(len(strata), dtype=bool)

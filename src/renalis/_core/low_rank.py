@@ -29,7 +29,7 @@ def principal_axes(centred: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarr
 
 
 @dataclass(frozen=True)
-class Filler:
+class Imputer:
     """A factor model of the training values. A missing one becomes its expectation, given the sample's others."""
 
     mean: np.ndarray

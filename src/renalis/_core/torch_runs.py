@@ -33,7 +33,7 @@ def stop_worker(*, kill: bool = False) -> None:
         _worker.cache_clear()
 
 
-def apart_from_r(function: Callable[..., R], *arguments: Any) -> R:
+def in_torch_process(function: Callable[..., R], *arguments: Any) -> R:
     """Call `function`, in a worker process if R is in this one: torch beside R can abort it."""
     if find_spec("torch") is None:
         raise BackendError(f"This network trains in torch, which is not installed; {TORCH_REMEDY}.")

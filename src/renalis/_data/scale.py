@@ -26,7 +26,7 @@ from renalis._data.genes import match_genes
 from renalis._data.units import LINEAR_UNITS, LOG, stated_unit
 from renalis._data.values import Change, Values, gather
 from renalis._util.errors import InputError, listing
-from renalis._util.messages import tell
+from renalis._util.messages import info
 from renalis._util.threads import map_blocks
 
 _MIN_LIBRARY_SHARE = 0.5
@@ -172,7 +172,7 @@ class Scale:
         found = genes.isin(matched.index)
         x = np.full((adata.n_obs, len(genes)), np.nan)
         if (renamed := matched[genes[found]].ne(genes[found]).sum()) > 0:
-            tell(f"Matched {renamed} of the model's {len(genes)} genes under other ids.")
+            info(f"Matched {renamed} of the model's {len(genes)} genes under other ids.")
         if found.any():
             x[:, found] = self._found(adata, matched, genes[found], unit, layer, own_unit)
         return x
@@ -209,7 +209,7 @@ class Scale:
                 f"Values in {unit!r} are scaled over the model's {len(library.genes)} training genes, and those given "
                 f"cover {share:.0%} of that; give all genes, or the model's own in {self.unit.removeprefix(LOG)!r}."
             )
-        tell(f"Converted {unit!r} to {self.unit!r} over {len(present)} of the {len(library.genes)} training genes.")
+        info(f"Converted {unit!r} to {self.unit!r} over {len(present)} of the {len(library.genes)} training genes.")
         read, sizes = linear_reader(adata, matched[present], unit, layer), library.sizer(present)
         wanted = present.get_indexer(genes)
 

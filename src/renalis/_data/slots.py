@@ -46,23 +46,6 @@ def masked_genes(adata: AnnData, mask_var: GeneMask) -> pd.Index:
     return adata.var_names[mask]
 
 
-def result_holder(adata: AnnData, copy: bool) -> AnnData:
-    """Where a tool writes: the data themselves, or a copy in memory."""
-    check_samples(adata)
-    if copy:
-        return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
-    if adata.isbacked and adata.is_view:
-        raise InputError("A view of a backed AnnData cannot hold results; pass copy=True.")
-    return adata
-
-
-def stored_result(adata: AnnData, key: str, tool: str) -> dict:
-    """What `tool` left in `uns`."""
-    if key not in adata.uns:
-        raise InputError(f"There is no result in uns[{key!r}]; run renalis.{tool} first.")
-    return adata.uns[key]
-
-
 def read_account(adata: AnnData) -> list[str]:
     """What `io.read` said of these samples."""
     record = adata.uns.get("read", {})

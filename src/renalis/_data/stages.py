@@ -10,12 +10,12 @@ from renalis._data.slots import check_samples, column
 from renalis._util.errors import InputError, listing
 
 STAGE_LABEL = "ajcc_pathologic_stage"
-HALVES = {"early": ("I", "II"), "late": ("III", "IV")}
+STAGE_GROUPS = {"early": ("I", "II"), "late": ("III", "IV")}
 STAGES = ("I", "II", "III", "IV")
 # Five folds need a patient each, and the lasso's subsamples two to fit on.
-MIN_PER_HALF = 5
+MIN_PER_GROUP = 5
 
-_HALF_OF = {name: half for half, stages in HALVES.items() for name in (half, *stages)}
+_HALF_OF = {name: half for half, stages in STAGE_GROUPS.items() for name in (half, *stages)}
 _NUMBERED = re.compile(r"(IV|I{1,3}|[1-4])(?:\.0|([A-D]\d?))?")
 _OUTSIDE = re.compile(r"0(?:\.0|A|IS)?|X|IS|TIS")
 
@@ -35,7 +35,7 @@ def _parse(text: str) -> str | None:
     bare = _bare(text)
     if numbered := _NUMBERED.fullmatch(bare):
         return STAGES[int(numbered[1]) - 1] if numbered[1].isdigit() else numbered[1]
-    if bare.lower() in HALVES:
+    if bare.lower() in STAGE_GROUPS:
         return bare.lower()
     return None if _OUTSIDE.fullmatch(bare) else "?"
 
@@ -61,7 +61,7 @@ def holds_stages(adata: AnnData, label: str) -> bool:
     return named and all(_parse(value) in (*STAGES, None) for value in values)
 
 
-def halves(stages: pd.Series) -> pd.Series:
+def stage_groups(stages: pd.Series) -> pd.Series:
     """Early or late."""
     return stages.map(_HALF_OF).astype(object)
 
@@ -79,7 +79,7 @@ def class_rows(adata: AnnData, label: str) -> Labelled:
 def early_or_late(adata: AnnData, label: str, minimum: int = 0) -> Labelled:
     """The staged primary tumours with their halves; with `minimum`, each half must have that many."""
     staged = staged_tumours(adata, label)
-    rows = Labelled(halves(staged.labels), staged.left_out)
+    rows = Labelled(stage_groups(staged.labels), staged.left_out)
     if minimum:
         check_classes(rows, label, minimum)
     return rows

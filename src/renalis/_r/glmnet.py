@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from renalis._core.lasso import ErrorCurve, LassoPath
+from renalis._core.lasso.path import ErrorCurve, LassoPath
 from renalis._r.session import call
 from renalis._util.messages import progress
 

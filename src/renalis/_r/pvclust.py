@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from renalis._core.multiscale import EDGE_COLUMNS, BootstrapTree, fit_edges
-from renalis._core.trees import Metric, from_r_merge
+from renalis._core.clustering.multiscale import EDGE_COLUMNS, BootstrapTree, fit_edges
+from renalis._core.clustering.trees import Metric, from_r_merge
 from renalis._r.session import call
 from renalis._util.errors import InputError
 

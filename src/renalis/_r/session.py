@@ -13,7 +13,7 @@ import numpy as np
 
 from renalis._r import wire
 from renalis._util.errors import BackendError, RError, check_choice
-from renalis._util.messages import note, tell
+from renalis._util.messages import info, note
 
 BACKENDS = ("python", "r", "auto")
 RPY2_REMEDY = "install R, then run pip install rpy2==3.5.17 (R before 4.5) or pip install -U rpy2 (R 4.5 and later)"
@@ -135,7 +135,7 @@ def resolve_backend(backend: str, package: str) -> str:
     except BackendError as error:
         if backend == "r":
             raise
-        tell(f"Using the native version of {package}. {error}")
+        info(f"Using the native version of {package}. {error}")
         return "python"
-    tell(f"Using {package} in R.")
+    info(f"Using {package} in R.")
     return "r"

@@ -11,7 +11,7 @@ import renalis as rn
 from renalis._data.survival import horizon_name
 from renalis._reticulate._samples import model_of, opened, samples_of, written
 from renalis._util.errors import InputError, check_choice
-from renalis._util.files import staged
+from renalis._util.files import atomic_write
 from renalis.io.formats.experiment import to_parts
 from renalis.models._load import new_model
 
@@ -135,7 +135,7 @@ def plot_evaluation(result: bytes, kind: str, path: str, inches: list[float]) ->
     check_choice("type", kind, _EVALUATION_PLOTS)
     figure = Figure((inches[0], inches[1]), dpi=150, layout="constrained")
     getattr(rn.pl, kind)(opened(result, anndata.read_h5ad, "result.h5ad"), ax=figure.add_subplot())
-    with staged(path) as draft:
+    with atomic_write(path) as draft:
         figure.savefig(draft, format="png")
 
 

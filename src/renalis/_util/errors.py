@@ -51,7 +51,7 @@ def check_count(name: str, value: object, minimum: int = 1) -> None:
         raise InputError(f"{name}={value!r} cannot be used; give a whole number of at least {minimum}.")
 
 
-def check_share(name: str, value: object, *, zero: bool = False, one: bool = False) -> None:
+def check_fraction(name: str, value: object, *, zero: bool = False, one: bool = False) -> None:
     """Refuse a setting outside (0, 1); `zero` and `one` admit the ends."""
     inside = isinstance(value, Real) and 0 < float(value) < 1
     if not (inside or (zero and value == 0) or (one and value == 1)):

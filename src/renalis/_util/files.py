@@ -62,7 +62,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def staged(path: StrPath, *, folder: bool = False) -> Iterator[Path]:
+def atomic_write(path: StrPath, *, folder: bool = False) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds.
 
     The files of a `folder` replace their namesakes; other files there stay.

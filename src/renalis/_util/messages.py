@@ -1,4 +1,4 @@
-"""Log lines and progress bars, hushed inside steps that repeat."""
+"""Log lines and progress bars, quiet inside steps that repeat."""
 
 import logging
 import os
@@ -13,27 +13,27 @@ from tqdm import tqdm
 T = TypeVar("T")
 
 logger = logging.getLogger("renalis")
-_hushed = ContextVar("hushed", default=False)
+_quiet = ContextVar("quiet", default=False)
 
 
 @contextmanager
-def hushed() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Hide bars and demote messages, so that fifteen folds do not say one thing fifteen times."""
-    token = _hushed.set(True)
+    token = _quiet.set(True)
     try:
         yield
     finally:
-        _hushed.reset(token)
+        _quiet.reset(token)
 
 
-def tell(message: str, level: int = logging.INFO) -> None:
+def info(message: str, level: int = logging.INFO) -> None:
     """Log what a step did."""
-    logger.log(logging.DEBUG if _hushed.get() else level, message)
+    logger.log(logging.DEBUG if _quiet.get() else level, message)
 
 
 def note(message: str) -> str:
     """Log something that the user should know about a result, and return it to be stored there."""
-    tell(message, logging.WARNING)
+    info(message, logging.WARNING)
     return message
 
 
@@ -46,6 +46,6 @@ def _someone_watches() -> bool:
 
 def progress(items: Iterable[T], title: str | None, total: int | None = None) -> Iterable[T]:
     """Show a bar once a loop has run for a second. A loop without a `title` is part of one that has."""
-    if title is None or _hushed.get() or not _someone_watches():
+    if title is None or _quiet.get() or not _someone_watches():
         return items
     return tqdm(items, desc=title, total=total, delay=1, leave=False)

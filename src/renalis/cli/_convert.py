@@ -6,7 +6,7 @@ import numpy as np
 
 import renalis as rn
 from renalis._data.survival import DAYS
-from renalis._util.messages import note, tell
+from renalis._util.messages import info, note
 from renalis.cli._shared import check_outputs, read_cohorts
 from renalis.io._read import USUAL_LABELS
 from renalis.io._write import check_format
@@ -27,4 +27,4 @@ def run(arguments: Namespace) -> None:
             note(f"Those {(~converted).sum()} genes are left out of {arguments.output}.")
             adata = adata[:, converted].copy()
     rn.io.write(adata, arguments.output)
-    tell(f"Wrote {arguments.output}: {adata.n_obs} samples x {adata.n_vars} genes.")
+    info(f"Wrote {arguments.output}: {adata.n_obs} samples x {adata.n_vars} genes.")

@@ -6,15 +6,15 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis import datasets, io, models, pp, report, tl
-from renalis._data.stages import HALVES
-from renalis._util.files import staged
-from renalis._util.messages import hushed, tell
-from renalis.tl._scores import score_table
+from renalis._data.stages import STAGE_GROUPS
+from renalis._util.files import atomic_write
+from renalis._util.messages import info, quiet
+from renalis.evaluation.scores import score_table
 
 
 def _findings(table: pd.DataFrame, n_training: int) -> list[str]:
     held = table[table["group"] == "held out"]
-    figures = score_table(held.rename(columns={"true_half": "truth"}), list(HALVES))
+    figures = score_table(held.rename(columns={"true_half": "truth"}), list(STAGE_GROUPS))
     right = held[held["prediction"] == held["true_half"]]
     unstaged = table[table["group"] == "unstaged"]
     return [
@@ -44,14 +44,14 @@ def _maps(cohort: AnnData, model: models.StageClassifier) -> dict[str, AnnData]:
 
 def run(arguments: Namespace) -> None:
     """Train on 80% of the staged patients; stage the rest, and those without a stage."""
-    with staged(arguments.output, folder=True) as folder:
+    with atomic_write(arguments.output, folder=True) as folder:
         cohort = datasets.kipan("TCGA-KIRP")
-        with hushed():
+        with quiet():
             pp.stage_labels(cohort)
         pp.split(cohort, "stage_group")
         training, new = cohort[cohort.obs["split"] == "train"].copy(), cohort[cohort.obs["split"] != "train"]
         new = new[new.obs.sort_values("split", kind="stable").index].copy()
-        tell("Training on TCGA-KIRP. The first run also compiles renalis's kernels.")
+        info("Training on TCGA-KIRP. The first run also compiles renalis's kernels.")
         model = models.StageClassifier(method="paper").fit(training)
 
         table = model.predict(new).assign(
@@ -77,5 +77,5 @@ def run(arguments: Namespace) -> None:
             maps=_maps(cohort, model),
         )
     for line in findings[:2]:
-        tell(line)
-    tell(f"Open {arguments.output / 'report.html'}. Beside it are predictions.csv, dendrograms/ and the model.")
+        info(line)
+    info(f"Open {arguments.output / 'report.html'}. Beside it are predictions.csv, dendrograms/ and the model.")

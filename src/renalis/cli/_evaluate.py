@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from renalis import models, report, tl
-from renalis._core.metrics import HEADLINE
+from renalis._core.uncertainty.metrics import HEADLINE
 from renalis._util.errors import InputError
-from renalis._util.messages import tell
+from renalis._util.messages import info
 from renalis.cli._shared import check_outputs
 from renalis.cli._training import check_no_settings, labelled_samples, model_of
 
@@ -28,5 +28,5 @@ def run(arguments: Namespace) -> None:
     tl.evaluate(adata, model, label, external=next(iter(external), None), refit=not arguments.model, **design)
     report.evaluation(adata, arguments.output)
     for name, figures in adata.uns["evaluate"]["comparison"].iterrows():
-        tell(f"Held out, {name}: " + ", ".join(f"{measure} {figures[measure]:.3f}" for measure in HEADLINE) + ".")
-    tell(f"Wrote metrics.json, predictions.csv and report.html in {arguments.output}.")
+        info(f"Held out, {name}: " + ", ".join(f"{measure} {figures[measure]:.3f}" for measure in HEADLINE) + ".")
+    info(f"Wrote metrics.json, predictions.csv and report.html in {arguments.output}.")

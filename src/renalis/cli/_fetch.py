@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from renalis import io
-from renalis._util.messages import tell
+from renalis._util.messages import info
 from renalis.cli._shared import check_outputs
 from renalis.io._write import check_format
 
@@ -16,7 +16,7 @@ def run(arguments: Namespace) -> None:
     options["backend"] = arguments.backend or "python"
     adata = io.fetch_tcga(arguments.projects, **options)
     io.write(adata, arguments.output)
-    tell(
+    info(
         f"Wrote {arguments.output}: {adata.n_obs} samples x {adata.n_vars} genes from "
         f"{adata.uns['gdc']['data_release']}."
     )

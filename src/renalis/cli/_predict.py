@@ -7,8 +7,8 @@ from pathlib import Path
 import renalis as rn
 from renalis._r.session import resolve_backend
 from renalis._util.errors import InputError
-from renalis._util.files import staged
-from renalis._util.messages import hushed, tell
+from renalis._util.files import atomic_write
+from renalis._util.messages import info, quiet
 from renalis.cli._shared import check_outputs, read_cohorts
 from renalis.io._write import check_table_format
 
@@ -30,12 +30,12 @@ def run(arguments: Namespace) -> None:
     (adata,) = read_cohorts(arguments, [])
     tables = {arguments.output: (table := model.predict(adata))}
     if arguments.genes:
-        with hushed():
+        with quiet():
             tables[arguments.genes] = model.explain(adata)
     piped = tables.pop(Path("-"), None)
     with ExitStack() as drafts:
         for path, rows in tables.items():
-            rn.io.write_table(rows, drafts.enter_context(staged(path)))
+            rn.io.write_table(rows, drafts.enter_context(atomic_write(path)))
         if arguments.report:
             rn.report.cohort(adata, model, arguments.report, **drawing)
     if piped is not None:
@@ -44,4 +44,4 @@ def run(arguments: Namespace) -> None:
         ", ".join(f"{count} {name}" for name, count in values.value_counts().items())
         for values in (table["prediction"].fillna("without a call"), table["status"])
     )
-    tell(f"Wrote {arguments.output}: {calls}. Status: {statuses}.")
+    info(f"Wrote {arguments.output}: {calls}. Status: {statuses}.")

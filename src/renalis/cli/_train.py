@@ -3,7 +3,7 @@
 import shutil
 from argparse import Namespace
 
-from renalis._util.messages import tell
+from renalis._util.messages import info
 from renalis.cli._shared import check_outputs
 from renalis.cli._training import labelled_samples, model_of
 from renalis.models._prognosis import CostHDL
@@ -15,7 +15,7 @@ def run(arguments: Namespace) -> None:
     model, scratch = model_of(arguments), None
     if isinstance(model, CostHDL) and model.solver == "full" and model.checkpoint is None:
         model.checkpoint = scratch = arguments.output.with_name(f"{arguments.output.name}.checkpoint")
-        tell(f"Keeping the state in {scratch}. If this command is stopped, run it again to resume.")
+        info(f"Keeping the state in {scratch}. If this command is stopped, run it again to resume.")
     (adata,), label = labelled_samples(arguments, model.default_label)
     model.fit(adata, label)
     model.save(arguments.output)
@@ -25,4 +25,4 @@ def run(arguments: Namespace) -> None:
             shutil.rmtree(draft)
         if not any(scratch.iterdir()):
             scratch.rmdir()
-    tell(f"Wrote {arguments.output}, a model of {len(model.genes_)} genes. renalis evaluate measures how good it is.")
+    info(f"Wrote {arguments.output}, a model of {len(model.genes_)} genes. renalis evaluate measures how good it is.")

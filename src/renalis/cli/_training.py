@@ -6,7 +6,7 @@ from dataclasses import fields
 from anndata import AnnData
 
 from renalis import pp
-from renalis._core.network import TABLE_4
+from renalis._core.networks.network import TABLE_4
 from renalis._data.survival import DAYS, VITAL_LABEL, horizon_name, horizon_of
 from renalis._util.errors import InputError
 from renalis.cli._shared import read_cohorts

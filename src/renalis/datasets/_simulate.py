@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.folds import draw_share
+from renalis._core.folds import draw_fraction
 from renalis._data.stages import STAGES
 from renalis._util.errors import InputError, check_count
 
@@ -47,7 +47,7 @@ def simulate(
         raise InputError(f"n_normals={n_normals} exceeds n_tumours={n_tumours}; each normal needs a tumour's patient.")
     rng = np.random.default_rng(seed)
     stage = rng.permutation(np.digitize((np.arange(n_tumours) + 0.5) / n_tumours, [0.42, 0.62, 0.85]))
-    paired = np.flatnonzero(draw_share(stage, n_normals / n_tumours, rng))
+    paired = np.flatnonzero(draw_fraction(stage, n_normals / n_tumours, rng))
     patient = np.concatenate([np.arange(n_tumours), paired])
     normal = np.arange(len(patient)) >= n_tumours
 

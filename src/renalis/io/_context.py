@@ -8,7 +8,7 @@ from renalis._data.survival import DAYS_PER_UNIT
 from renalis._data.units import UNITS
 from renalis._util.errors import InputError, check_choice
 from renalis._util.files import StrPath
-from renalis._util.messages import note, tell
+from renalis._util.messages import info, note
 
 _NOT_USED = {
     "sample_column": "no table has a column of that name",
@@ -75,5 +75,5 @@ class ReadContext:
         """Log the account, and return it for ``uns["read"]``."""
         summary = list(dict.fromkeys(self.summary))
         for line in summary:
-            tell(line)
+            info(line)
         return {"summary": summary, "notes": self.notes}

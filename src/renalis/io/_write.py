@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from renalis._data.values import dense_rows, gather, lies_by_gene
 from renalis._util.errors import InputError
-from renalis._util.files import StrPath, staged
+from renalis._util.files import StrPath, atomic_write
 from renalis.io._plain_strings import with_plain_strings
 
 _NOT_TEXT = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".h5ad", ".rds", ".json", ".html", ".pdf")
@@ -50,7 +50,7 @@ def write(adata: AnnData, path: StrPath) -> None:
     """Write ``.h5ad``, or ``.rds`` holding a SummarizedExperiment, whole or not at all."""
     suffix = check_format(path)
     adata = adata.to_memory() if adata.isbacked else adata  # anndata would move its backing to the draft
-    with staged(path) as draft:
+    with atomic_write(path) as draft:
         if suffix == ".h5ad":
             plain = with_plain_strings(_by_sample(adata))
             _check_room(draft, plain)
@@ -77,5 +77,5 @@ def write_table(table: pd.DataFrame, path: StrPath) -> None:
     if str(path) == "-":
         inert.to_csv(sys.stdout, index=False)
         return
-    with staged(path) as draft:
+    with atomic_write(path) as draft:
         inert.to_csv(draft, sep="\t" if ".tsv" in draft.suffixes else ",", index=False)

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.calibration import MIN_FOR_COVERAGE, Calibration
-from renalis._core.low_rank import Filler
-from renalis._core.novelty import NormalTissue
+from renalis._core.low_rank import Imputer
+from renalis._core.uncertainty.calibration import MIN_FOR_COVERAGE, Calibration
+from renalis._core.uncertainty.out_of_distribution import NormalTissue
 from renalis._data.profile import Profile
 from renalis._data.samples import Labelled, check_classes
 from renalis._data.scale import Scale
 from renalis._data.units import LOG, settle_unit
 from renalis._util.errors import InputError, check_count, listing
 from renalis._util.files import StrPath
-from renalis._util.messages import hushed, note, tell
+from renalis._util.messages import info, note, quiet
 from renalis._util.threads import map_blocks, worker_count
 from renalis.models._cohort import Cohort
 from renalis.models._file import pack, unpack, write_model
@@ -121,7 +121,7 @@ class Model(ABC):
             adata, label, settle_unit(adata, unit, layer), layer, rows, helpers=self._helpers(adata, label),
             n_folds=recipe.n_folds, seed=self.seed, expressed_only=recipe.expressed_only,
         )  # fmt: skip
-        tell(rows.describe())
+        info(rows.describe())
         self.classes_, self.provenance_ = cohort.classes, Provenance.of(cohort)
         self.learner_, genes, x, held_out, self.scale_ = self._learn(cohort)
         self._calibrate(held_out, cohort)
@@ -135,7 +135,7 @@ class Model(ABC):
         checked = self.scale_ is None or profile.anchors.any() or profile.unit == "scaled"
         self.profile_ = profile if checked else None
         self.novelty_, self.normal_tissue_ = novelty if checked else None, normal_tissue if checked else None
-        self.filler_ = None if self.scale_ else Filler.learn(cohort.rows_on(kept))
+        self.filler_ = None if self.scale_ else Imputer.learn(cohort.rows_on(kept))
         self.genes_ = genes if self.scale_ else genes.reindex(profile.genes.index, fill_value=False)
         self.means_ = self.filler_.mean if self.filler_ else x.mean(axis=0)
 
@@ -196,7 +196,7 @@ class Model(ABC):
             return
         message = f"{len(missing)} of the model's {len(self.genes_)} genes are missing: {listing(missing)}."
         if any_call:
-            tell(f"{message} They are estimated from the training samples.")
+            info(f"{message} They are estimated from the training samples.")
         else:
             note(
                 f"{message} A call needs {self.recipe.min_coverage:.0%} of {'its panel' if self.scale_ else 'them'}; "
@@ -290,7 +290,7 @@ class Model(ABC):
 
     @property
     def _part_kinds(self) -> dict[str, type]:
-        shared = {"calibration": Calibration, "normal_tissue": NormalTissue, "filler": Filler}
+        shared = {"calibration": Calibration, "normal_tissue": NormalTissue, "filler": Imputer}
         return {"learner": self.recipe.learner, "novelty": self.recipe.novelty, **shared}
 
     def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -343,7 +343,7 @@ class Model(ABC):
         genes = self.genes_.index.union(self.profile_.genes.index) if self.profile_ else self.genes_.index
         unit = self.scale_.unit if self.scale_ else self.provenance_.unit
         unit = unit if unit == "scaled" else LOG + unit.removeprefix(LOG)
-        with hushed():
+        with quiet():
             table = self.predict(AnnData(np.linspace(1, 2, len(genes))[None], var=pd.DataFrame(index=genes)), unit=unit)
         if not np.isfinite(table[[f"p_{name}" for name in self.classes_]].to_numpy(dtype=float)).all():
             raise ValueError("it does not give a probability for each class")

@@ -13,7 +13,7 @@ from typing import Any, get_origin
 import numpy as np
 
 from renalis._util.errors import InputError
-from renalis._util.files import StrPath, staged
+from renalis._util.files import StrPath, atomic_write
 
 FORMAT_VERSION = 3
 _HEADER = "model.json"
@@ -53,7 +53,7 @@ def write_model(path: StrPath, kind: str, header: Mapping[str, Any], arrays: Map
     text = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, **header}, default=np.generic.item, indent=1)
     if sum(array.nbytes for array in arrays.values()) + len(text) > _MAX_BYTES:
         raise InputError("A model file holds at most 2 GiB; train on fewer genes or with narrower layers.")
-    with staged(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with atomic_write(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), text, zipfile.ZIP_DEFLATED)
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:

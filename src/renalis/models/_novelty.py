@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from renalis._core.moments import gene_sums, moments
-from renalis._core.novelty import ClassFit, NormalTissue, Prototypes
+from renalis._core.uncertainty.out_of_distribution import ClassFit, NormalTissue, Prototypes
 from renalis._data.genes import annotation
 from renalis._data.sample_types import NORMAL
 from renalis._data.samples import sample_kinds

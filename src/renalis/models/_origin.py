@@ -9,16 +9,16 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis import tl
-from renalis._core.forest import Forest
 from renalis._core.marker_ranks import MarkerRanks
-from renalis._core.novelty import ClassFit
+from renalis._core.relief.forest import Forest
+from renalis._core.uncertainty.out_of_distribution import ClassFit
 from renalis._data.genes import annotation
 from renalis._data.sample_types import names_normal_tissue
 from renalis._data.samples import Labelled
 from renalis._data.tissues import ORIGIN_LABEL, origin_rows
 from renalis._data.values import expression
 from renalis._util.errors import check_choice, check_count
-from renalis._util.messages import hushed, progress
+from renalis._util.messages import progress, quiet
 from renalis.models._base import Model
 from renalis.models._cohort import Cohort
 from renalis.models._novelty import portable
@@ -100,7 +100,7 @@ class OriginClassifier(Model):
 
     def _grow(self, cohort: Cohort, logged: AnnData, used: np.ndarray) -> tuple[Forest, np.ndarray]:
         """The paper's forest from the `used` rows, and all rows' values of its genes."""
-        from renalis._core.relief_estimators import ReliefFkRF, ReliefFkRFw
+        from renalis._core.relief.estimators import ReliefFkRF, ReliefFkRFw
 
         tl.origin_panel(logged, cohort.label, **self._given(["n_genes", "k"]), n_jobs=self.n_jobs)
         x = expression(logged, samples=cohort.rows.labels.index, genes=logged.var_names[logged.var["origin_panel"]])
@@ -115,7 +115,7 @@ class OriginClassifier(Model):
         for fold in progress(np.unique(cohort.folds), "Calibration"):
             held = cohort.folds == fold
             if np.bincount(cohort.codes[~held], minlength=len(cohort.classes)).min() >= self.min_per_class:
-                with hushed():
+                with quiet():
                     forest, x = self._grow(cohort, cohort.without(fold, logged), ~held)
                 held_out[held] = forest.scores(x[held])
         forest, x = self._grow(cohort, logged, np.ones(len(cohort.codes), dtype=bool))

@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.hybrid_network import AUTOENCODERS, LOSSES, HybridNetwork, HybridSpec
+from renalis._core.cost_hdl.network import AUTOENCODERS, LOSSES, CostHDLNetwork, CostHDLSpec
 from renalis._data.samples import Labelled
 from renalis._data.stages import class_rows
 from renalis._data.survival import VITAL_LABEL
-from renalis._util.errors import InputError, check_choice, check_count, check_share
+from renalis._util.errors import InputError, check_choice, check_count, check_fraction
 from renalis._util.files import StrPath, check_writable
-from renalis._util.messages import tell
+from renalis._util.messages import info
 from renalis.models._base import Model
 from renalis.models._cohort import Cohort
 from renalis.models._recipe import Learned, Reading, Recipe
 
 _RECIPES = {
-    "rowspace": Recipe(HybridNetwork, n_folds=4, rule="prevalence"),
-    "full": Recipe(HybridNetwork, n_folds=5, rule="prevalence", expressed_only=False),
+    "rowspace": Recipe(CostHDLNetwork, n_folds=4, rule="prevalence"),
+    "full": Recipe(CostHDLNetwork, n_folds=5, rule="prevalence", expressed_only=False),
 }
 _EPOCHS = {"rowspace": 200, "full": 2000}
 _LEARNING_RATES = {"rowspace": 3e-4, "full": 1e-5}
@@ -98,15 +98,15 @@ class CostHDL(Model):
         for name, count in [*counts, ("batch_size", spec.batch_size), *self._given(["rank"]).items()]:
             check_count(name, count)
         for name in ("noise", "dropout"):
-            check_share(name, getattr(spec, name), zero=True)
+            check_fraction(name, getattr(spec, name), zero=True)
         if not (isinstance(spec.learning_rate, Real) and 0 < spec.learning_rate < np.inf):
             raise InputError(f"learning_rate={self.learning_rate!r} cannot be used; give a number above 0.")
         if not (isinstance(self.gamma, Real) and 0 <= self.gamma < np.inf):
             raise InputError(f"gamma={self.gamma!r} cannot be used; give a number of at least 0.")
 
     @property
-    def _spec(self) -> HybridSpec:
-        return HybridSpec(
+    def _spec(self) -> CostHDLSpec:
+        return CostHDLSpec(
             tuple(self.hidden), self.head, self.dropout, self.gamma, self.loss, self.autoencoder,
             0.2 if self.noise is None else self.noise,
             _EPOCHS[self.solver] if self.epochs is None else self.epochs,
@@ -123,32 +123,32 @@ class CostHDL(Model):
         return class_rows(adata, label)
 
     def _fit(self, adata: AnnData, label: str, unit: str | None, layer: str | None) -> None:
-        from renalis._core.hybrid_runs import check_device
-        from renalis._core.torch_runs import apart_from_r
+        from renalis._core.cost_hdl.runs import check_device
+        from renalis._core.torch_runs import in_torch_process
 
         if self.device != "cpu":
-            apart_from_r(check_device, self.device)
+            in_torch_process(check_device, self.device)
         if self.checkpoint is not None:
             check_writable(self.checkpoint, folder=True)
         super()._fit(adata, label, unit, layer)
 
     def _learn(self, cohort: Cohort) -> Learned:
-        from renalis._core.hybrid_full import solve_in_full
-        from renalis._core.hybrid_row_space import solve_in_row_space
-        from renalis._core.torch_runs import apart_from_r
+        from renalis._core.cost_hdl.full import solve_in_full
+        from renalis._core.cost_hdl.row_space import solve_in_row_space
+        from renalis._core.torch_runs import in_torch_process
 
         running = (self.device, self.seed, self.n_jobs)
         if self.solver == "full":
             folder = None if self.checkpoint is None else Path(self.checkpoint).resolve()
             held = (cohort.folds == 0) & (self.calibrate is not False)
-            trained = apart_from_r(solve_in_full, cohort.x, cohort.codes, held, self._spec, folder, *running)
+            trained = in_torch_process(solve_in_full, cohort.x, cohort.codes, held, self._spec, folder, *running)
         else:
-            trained = apart_from_r(
+            trained = in_torch_process(
                 solve_in_row_space, cohort.x, cohort.codes, cohort.folds, self._spec, self.rank or 256, *running
             )
         self._set_history(trained.history, trained.best_epoch)
         self.checkpoint_file_ = trained.checkpoint
-        tell(f"Kept the weights of epoch {self.best_epoch_} of {len(self.history_)}.")
+        info(f"Kept the weights of epoch {self.best_epoch_} of {len(self.history_)}.")
         genes = pd.DataFrame({"panel": True}, cohort.profile.genes.index)
         return Learned(trained.network, genes, cohort.x, trained.held_out)
 
@@ -157,9 +157,9 @@ class CostHDL(Model):
         self.best_epoch_ = best_epoch
 
     @property
-    def _network(self) -> HybridNetwork:
+    def _network(self) -> CostHDLNetwork:
         self._check_fitted()
-        return cast(HybridNetwork, self.learner_)
+        return cast(CostHDLNetwork, self.learner_)
 
     def transform(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> np.ndarray:
         """The deep features, a row per sample; NaN for one with too few of the model's genes."""

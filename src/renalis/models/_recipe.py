@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from renalis._core.calibration import Rule
-from renalis._core.novelty import ClassFit, Prototypes
+from renalis._core.uncertainty.calibration import Rule
+from renalis._core.uncertainty.out_of_distribution import ClassFit, Prototypes
 from renalis._data.scale import Scale
 
 

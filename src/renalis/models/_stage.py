@@ -10,17 +10,25 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis import tl
-from renalis._core.network import TABLE_4, Network, NetworkSpec
-from renalis._core.severity import Severity, two_sided
+from renalis._core.networks.network import TABLE_4, Network, NetworkSpec
+from renalis._core.ordinal_ridge import OrdinalRidge, two_sided
 from renalis._data.genes import annotation
 from renalis._data.samples import Labelled, as_text
 from renalis._data.slots import column
-from renalis._data.stages import HALVES, MIN_PER_HALF, STAGE_LABEL, STAGES, early_or_late, halves, staged_tumours
+from renalis._data.stages import (
+    MIN_PER_GROUP,
+    STAGE_GROUPS,
+    STAGE_LABEL,
+    STAGES,
+    early_or_late,
+    stage_groups,
+    staged_tumours,
+)
 from renalis._data.values import expression
 from renalis._r.session import BACKENDS, resolve_backend
-from renalis._util.errors import InputError, check_choice, check_count, check_share
+from renalis._util.errors import InputError, check_choice, check_count, check_fraction
 from renalis._util.files import StrPath
-from renalis._util.messages import hushed, note, progress
+from renalis._util.messages import note, progress, quiet
 from renalis.models._base import Model
 from renalis.models._cohort import Cohort
 from renalis.models._file import pack, unpack
@@ -35,7 +43,7 @@ _GENE_COLUMNS = {
 }  # fmt: skip
 _PANEL_SETTINGS = ("n_subsamples", "n_fits", "min_frequency", "min_subsamples", "drop_zeros")
 _RECIPES = {
-    "ordinal": Recipe(Severity, n_folds=10, rule="balanced"),
+    "ordinal": Recipe(OrdinalRidge, n_folds=10, rule="balanced"),
     "paper": Recipe(Network, n_folds=3, rule="own", min_coverage=1.0),
 }
 _DENDROGRAM_GENES, _MOST_NEIGHBOURS = 25, 50
@@ -80,7 +88,7 @@ class StageClassifier(Model):
 
     kind: ClassVar[str] = "stage"
     default_label: ClassVar[str] = STAGE_LABEL
-    min_per_class: ClassVar[int] = MIN_PER_HALF
+    min_per_class: ClassVar[int] = MIN_PER_GROUP
 
     method: str | None = None
     project: str | None = None
@@ -106,7 +114,7 @@ class StageClassifier(Model):
         self._refuse_unless(self.method == "paper", of_paper, "method='paper'")
         if self.backend == "r" and self.method != "paper":
             raise InputError("backend='r' runs the lasso of method='paper' in glmnet; use that, or leave it out.")
-        check_share("neighbour_share", self.neighbour_share, one=True)
+        check_fraction("neighbour_share", self.neighbour_share, one=True)
         if not isinstance(self.networks, NetworkSpec | None):
             check_count("networks", self.networks)
 
@@ -151,7 +159,7 @@ class StageClassifier(Model):
         groups = np.concatenate([np.zeros(len(own), int), 1 + pd.factorize(projects, sort=True)[0]])
         used, folds = own.append(helpers), np.pad(cohort.folds, (0, len(helpers)), constant_values=-1)
         places, lengths = stages[used].map(_PLACE).to_numpy(float), annotation(genes)["length"].to_numpy(float)
-        learner, held_out = Severity.learn(cohort.levels_of(used), places, groups, folds, lengths, self.n_jobs)
+        learner, held_out = OrdinalRidge.learn(cohort.levels_of(used), places, groups, folds, lengths, self.n_jobs)
         self.substages_, self.substage_reliability_ = Substages.learn(held_out[:, 1:], stages[own])
 
         overall, early, late = learner.strongest(_DENDROGRAM_GENES).T
@@ -183,14 +191,14 @@ class StageClassifier(Model):
 
     def _called(self, reading: Reading) -> AnnData:
         """The samples on the reference's genes, with the early-late call in `obs`."""
-        half = pd.Categorical.from_codes(np.where(reading.covered, reading.calls, -1), list(HALVES))
+        half = pd.Categorical.from_codes(np.where(reading.covered, reading.calls, -1), list(STAGE_GROUPS))
         obs = pd.DataFrame({"prediction": half}, reading.samples)
         return AnnData(
             reading.x[:, _marks_substages(self.genes_)], obs, self.genes_.loc[_marks_substages(self.genes_), []]
         )
 
     def _more_columns(self, reading: Reading) -> dict[str, Any]:
-        if isinstance(self.learner_, Severity):
+        if isinstance(self.learner_, OrdinalRidge):
             calls, shares = reading.calls, self.substages_.shares(self.learner_.all_scores(reading.x)[:, 1:])
             higher = shares[np.arange(len(calls)), 2 * calls + 1]
             substage = pd.Series(np.array(STAGES, dtype=object)[2 * calls + (higher > 0.5)]).where(~np.isnan(higher))
@@ -214,19 +222,19 @@ class StageClassifier(Model):
                 "This model was saved without its training patients, which a dendrogram shows; train it with "
                 "store_patients=True or --store-patients."
             )
-        with hushed():
+        with quiet():
             called = anndata.concat(self._read(adata, unit, layer, self._called))
         options.setdefault("n_jobs", self.n_jobs)
         trees = {}
-        shares = dict.fromkeys(HALVES, self.neighbour_share)
+        shares = dict.fromkeys(STAGE_GROUPS, self.neighbour_share)
         if self.method == "ordinal":  # its trees decide nothing, and a large one can be neither read nor waited for
-            sizes = halves(self.reference_.obs[STAGE_LABEL]).value_counts()
+            sizes = stage_groups(self.reference_.obs[STAGE_LABEL]).value_counts()
             shares = ((_MOST_NEIGHBOURS + 0.5) / sizes).clip(upper=self.neighbour_share).to_dict()
         for sample, half in progress(list(called.obs["prediction"].dropna().items()), "Dendrograms"):
             trees[sample] = tl.stage_neighbours(
                 called, self.reference_, sample, half=half, neighbour_share=shares[half]
             )
-            with hushed():
+            with quiet():
                 tl.bootstrap_cluster(trees[sample], **options)
         return trees
 

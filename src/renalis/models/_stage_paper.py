@@ -6,11 +6,11 @@ import numpy as np
 from anndata import AnnData
 
 from renalis import pp, tl
-from renalis._core.network import Network, NetworkSpec
-from renalis._core.network_search import SEARCH_BATCH_SIZE, search_networks
-from renalis._data.stages import MIN_PER_HALF
+from renalis._core.networks.network import Network, NetworkSpec
+from renalis._core.networks.search import SEARCH_BATCH_SIZE, search_networks
+from renalis._data.stages import MIN_PER_GROUP
 from renalis._data.values import expression
-from renalis._util.messages import hushed, progress
+from renalis._util.messages import progress, quiet
 from renalis.models._cohort import Cohort
 
 # A lighter stability lasso for the inner folds, which only calibrate.
@@ -35,9 +35,9 @@ def held_out_scores(cohort: Cohort, logged: AnnData, **settings: Any) -> np.ndar
     scores = np.full((len(cohort.codes), 2), np.nan)
     for fold in progress(np.unique(cohort.folds), "Calibration"):
         held, inner = cohort.folds == fold, cohort.without(fold, logged)
-        if np.bincount(cohort.codes[~held], minlength=2).min() < MIN_PER_HALF:
+        if np.bincount(cohort.codes[~held], minlength=2).min() < MIN_PER_GROUP:
             continue
-        with hushed():
+        with quiet():
             tl.stage_panel(inner, cohort.label, mask_var="expressed", **settings | _INNER_LASSO)
             x = expression(inner, samples=cohort.rows.labels.index, genes=inner.var_names[inner.var["stage_panel"]])
             network = search_networks(x[~held], cohort.codes[~held], None, [spec], **running).network

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from renalis._core.calibration import Calibration
-from renalis._core.severity import two_sided
-from renalis._data.stages import HALVES
+from renalis._core.ordinal_ridge import two_sided
+from renalis._core.uncertainty.calibration import Calibration
+from renalis._data.stages import STAGE_GROUPS
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class Substages:
     @classmethod
     def learn(cls, held_out: np.ndarray, stages: pd.Series) -> tuple[Self, pd.DataFrame]:
         """From the held-out scores of the two pairs. Also returns how well those told each pair apart."""
-        from renalis._core.metrics import score
+        from renalis._core.uncertainty.metrics import score
 
         lines: list[tuple[float, float]] = []
         reliability = {}
-        for scores, pair in zip(held_out.T, HALVES.values(), strict=True):
+        for scores, pair in zip(held_out.T, STAGE_GROUPS.values(), strict=True):
             known = stages.isin(pair).to_numpy()
             truth, sides = stages[known].to_numpy(), two_sided(scores[known])
             if len(set(truth)) < 2:

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.transforms import offset_copy
 
-from renalis._core.trees import members
-from renalis._data.slots import stored_result
+from renalis._core.clustering.trees import members
+from renalis._data.results import stored_result
 from renalis.pl._style import BLUE, GREY, VERMILION, axes, colours, literal
 
 _MAX_LABELLED = 120
@@ -26,7 +26,7 @@ def dendrogram(adata: AnnData, *, key: str = "bootstrap_cluster", ax: Axes | Non
     For a patient's neighbours, each leaf also shows its stage and its correlation with the patient.
     Past 120 samples, names and numbers are left out.
     """
-    result = stored_result(adata, key, "tl.bootstrap_cluster")
+    result = stored_result(adata, "bootstrap_cluster", key)
     tree, samples = np.asarray(result["linkage"]), list(result["samples"])
     ax = axes(ax, dendrogram_size(len(samples)))
     place = np.concatenate([np.argsort(members(tree)[-1]), np.zeros(len(tree))])

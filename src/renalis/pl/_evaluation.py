@@ -7,11 +7,10 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from renalis._data.slots import stored_result
+from renalis._data.results import probabilities_of, stored_result
 from renalis._data.survival import DAYS_PER_YEAR
 from renalis._util.errors import InputError, check_choice
 from renalis.pl._style import BLUE, GREY, axes, colours, dashes, gene_rows, legend, literal
-from renalis.tl._scores import chances_of
 
 _MAX_NUMBERED = 16
 
@@ -23,7 +22,7 @@ def _classes(result: dict[str, Any]) -> list[str]:
 
 
 def _part(adata: AnnData, key: str, name: str, needs: str) -> dict[str, Any]:
-    result = stored_result(adata, key, "tl.evaluate")
+    result = stored_result(adata, "evaluate", key)
     if name not in result:
         raise InputError(f"This evaluation has no {name} results; they need {needs}.")
     return result[name]
@@ -33,13 +32,13 @@ def roc(adata: AnnData, *, key: str = "evaluate", ax: Axes | None = None) -> Axe
     """Draw the mean ROC curve of `tl.evaluate`'s folds; with two classes, also each fold's."""
     from sklearn.metrics import roc_curve
 
-    result = stored_result(adata, key, "tl.evaluate")
+    result = stored_result(adata, "evaluate", key)
     classes, ax, grid = _classes(result), axes(ax, (4.4, 4.4)), np.linspace(0, 1, 501)
     for name, colour in colours(classes).items():
         curves = []
         for _, fold in result["predictions"].groupby(["repeat", "fold"]):
             if (truth := fold["truth"] == name).nunique() == 2:
-                chance = np.nan_to_num(chances_of(fold, [name])[:, 0], nan=1 / len(result["class_sizes"]))
+                chance = np.nan_to_num(probabilities_of(fold, [name])[:, 0], nan=1 / len(result["class_sizes"]))
                 false, true, _ = roc_curve(truth, chance)
                 if len(classes) == 1:
                     ax.plot(false, true, color=colour, alpha=0.15, linewidth=0.8)
@@ -59,10 +58,10 @@ def calibration(adata: AnnData, *, key: str = "evaluate", ax: Axes | None = None
     """
     from statsmodels.stats.proportion import proportion_confint
 
-    result = stored_result(adata, key, "tl.evaluate")
+    result = stored_result(adata, "evaluate", key)
     classes, table = _classes(result), result["predictions"].dropna(subset="prediction")
     actual = table["truth"].to_numpy(dtype=str)[:, None] == np.array(classes)
-    pairs = pd.DataFrame({"given": chances_of(table, classes).ravel(), "true": actual.ravel().astype(float)})
+    pairs = pd.DataFrame({"given": probabilities_of(table, classes).ravel(), "true": actual.ravel().astype(float)})
     bins = pairs.groupby((pairs["given"] * 10).clip(upper=9).astype(int))
     given, true = bins["given"].mean(), bins["true"].mean()
     count = bins.size() / table["repeat"].nunique()  # a repeat is no new patient
@@ -81,9 +80,9 @@ def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None 
     Shades are shares of each true class; numbers are counts over all repeats.
     """
     if classifier is None:
-        table = stored_result(adata, key or "evaluate", "tl.evaluate")["predictions"]
+        table = stored_result(adata, "evaluate", key or "evaluate")["predictions"]
     else:
-        table = stored_result(adata, key or "origin_classifiers", "tl.compare_origin")["predictions"]
+        table = stored_result(adata, "compare_origin", key or "origin_classifiers")["predictions"]
         check_choice("classifier", classifier, list(table["classifier"].unique()))
         table = table[table["classifier"] == classifier]
     counts = pd.crosstab(table["truth"].astype(object), table["prediction"].astype(object).fillna("no call"))

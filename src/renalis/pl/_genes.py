@@ -6,14 +6,14 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from renalis._data.slots import stored_result
+from renalis._data.results import stored_result
 from renalis._util.errors import InputError, listing
 from renalis.pl._style import BLUE, GREY, PALE, VERMILION, axes, colours, gene_rows, literal
 
 
 def intervals(adata: AnnData, genes: Sequence[str], *, key: str = "stage_genes", ax: Axes | None = None) -> Axes:
     """Draw each group's interval for `genes`, from `tl.stage_genes` or `tl.wilcoxon_intervals`."""
-    level = stored_result(adata, key, "tl.stage_genes")["params"]["level"]
+    level = stored_result(adata, "stage_genes", key)["params"]["level"]
     genes = list(genes)
     if unknown := [gene for gene in genes if gene not in adata.var_names]:
         raise InputError(f"The data have no genes {listing(unknown)}; name genes of var_names.")
@@ -30,7 +30,7 @@ def intervals(adata: AnnData, genes: Sequence[str], *, key: str = "stage_genes",
 
 def lasso_frequency(adata: AnnData, *, n_genes: int = 30, key: str = "lasso", ax: Axes | None = None) -> Axes:
     """Draw how often `tl.stability_lasso` selected its top genes; the ones it kept are blue."""
-    stored_result(adata, key, "tl.stability_lasso")
+    stored_result(adata, "stability_lasso", key)
     top = adata.var.nlargest(n_genes, f"{key}_frequency")
     ax = gene_rows(ax, top.index)
     ax.barh(range(len(top)), top[f"{key}_frequency"], color=np.where(top[f"{key}_selected"], BLUE, PALE))
@@ -40,7 +40,7 @@ def lasso_frequency(adata: AnnData, *, n_genes: int = 30, key: str = "lasso", ax
 
 def cv_lasso(adata: AnnData, *, key: str = "cv_lasso", ax: Axes | None = None) -> Axes:
     """Draw the held-out error of `tl.cv_lasso` along the penalties."""
-    result = stored_result(adata, key, "tl.cv_lasso")
+    result = stored_result(adata, "cv_lasso", key)
     path = result["path"]
     ax = axes(ax)
     ax.fill_between(
@@ -61,7 +61,7 @@ def cv_lasso(adata: AnnData, *, key: str = "cv_lasso", ax: Axes | None = None) -
 
 def panel_overlap(adata: AnnData, *, key: str = "panel_overlap", ax: Axes | None = None) -> Axes:
     """Draw which genes of the panel `tl.panel_overlap` found again in each set of patients."""
-    panel_key = stored_result(adata, key, "tl.panel_overlap")["params"]["panel_key"]
+    panel_key = stored_result(adata, "panel_overlap", key)["params"]["panel_key"]
     found = adata.varm[key][adata.var[panel_key]]
     found = found.loc[found.sum(axis=1).sort_values(ascending=False, kind="stable").index]
     ax = gene_rows(ax, found.index)

@@ -6,15 +6,14 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from renalis._data.slots import stored_result
+from renalis._data.results import stored_column, stored_result
 from renalis._util.errors import check_choice
 from renalis.pl._style import BLUE, GREY, PALE, SKY, VERMILION, axes, gene_rows, legend, literal
-from renalis.tl._inputs import stored_column
 
 
 def volcano(adata: AnnData, cancer: str, *, key: str = "degs", ax: Axes | None = None) -> Axes:
     """Draw one cancer's fold changes against their FDR, from `tl.degs`."""
-    check_choice("cancer", cancer, list(stored_result(adata, key, "tl.degs")["counts"].index))
+    check_choice("cancer", cancer, list(stored_result(adata, "degs", key)["counts"].index))
     change, fdr, found = (
         adata.varm[key + part][stored_column(adata.varm[key], cancer)] for part in ("_log2_change", "_fdr", "")
     )
@@ -42,7 +41,7 @@ def volcano(adata: AnnData, cancer: str, *, key: str = "degs", ax: Axes | None =
 
 def deg_overlap(adata: AnnData, *, n_sets: int = 20, key: str = "degs", ax: Axes | None = None) -> Axes:
     """Draw an UpSet plot of the cancers' DEGs: the `n_sets` largest sets of genes that the same cancers share."""
-    stored_result(adata, key, "tl.degs")
+    stored_result(adata, "degs", key)
     found = adata.varm[key]
     sizes = found[found.any(axis=1)].value_counts().head(n_sets)
     member = sizes.index.to_frame().to_numpy(dtype=bool)
@@ -63,7 +62,7 @@ def deg_overlap(adata: AnnData, *, n_sets: int = 20, key: str = "degs", ax: Axes
 
 def relief_weights(adata: AnnData, *, n_genes: int = 30, key: str = "relief", ax: Axes | None = None) -> Axes:
     """Draw the highest weights of `tl.relief` or `tl.origin_panel`; the selected genes are blue."""
-    method = stored_result(adata, key, "tl.relief")["params"]["method"]
+    method = stored_result(adata, "relief", key)["params"]["method"]
     top = adata.var.dropna(subset=f"{key}_weight").nlargest(n_genes, f"{key}_weight")
     ax = gene_rows(ax, top.index)
     ax.barh(range(len(top)), top[f"{key}_weight"], color=np.where(top[f"{key}_selected"], BLUE, PALE))

@@ -4,7 +4,8 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from renalis._data.slots import column, stored_result
+from renalis._data.results import stored_result
+from renalis._data.slots import column
 from renalis._util.errors import check_choice
 from renalis.pl._style import GREY, PALE, axes, colours, literal, markers
 
@@ -28,7 +29,7 @@ def _points(adata: AnnData, key: str, color: str | None, ax: Axes | None) -> Axe
 
 def mds(adata: AnnData, color: str | None = None, *, key: str = "X_mds", ax: Axes | None = None) -> Axes:
     """Draw the samples as `tl.mds` placed them, by the classes of ``obs[color]``; grey ones have none."""
-    result = stored_result(adata, key, "tl.mds")
+    result = stored_result(adata, "mds", key)
     ax = _points(adata, key, color, ax)
     first, second = result["variance_ratio"]
     ax.set(xlabel=f"MDS 1 ({first:.0%})", ylabel=f"MDS 2 ({second:.0%})", title=f"{result['n_genes']:,} genes")
@@ -39,7 +40,7 @@ def feature_map(
     adata: AnnData, features: str = "deep", color: str | None = None, *, key: str = "tsne", ax: Axes | None = None
 ) -> Axes:
     """Draw the t-SNE of `tl.feature_maps` for ``"deep"``, ``"pca"`` or ``"lasso"``, by default by the model's label."""
-    result = stored_result(adata, f"{key}_maps", "tl.feature_maps")
+    result = stored_result(adata, "feature_maps", f"{key}_maps")
     check_choice("features", features, _FEATURE_NAMES)
     label = result["params"]["label"]
     ax = _points(adata, f"X_{key}_{features}", color or (label if label in adata.obs else None), ax)

@@ -15,12 +15,12 @@ from renalis._data.conversion import (
     rescaler,
     unlogged,
 )
+from renalis._data.results import result_holder
 from renalis._data.scale import log_values
-from renalis._data.slots import result_holder
 from renalis._data.units import LOG, UNITS, settle_unit
 from renalis._data.values import Values, expression, gather
-from renalis._util.errors import InputError, check_choice, check_share, listing
-from renalis._util.messages import note, tell
+from renalis._util.errors import InputError, check_choice, check_fraction, listing
+from renalis._util.messages import info, note
 
 _WHOLE_GENOME = 10_000
 
@@ -45,7 +45,7 @@ def filter_low_expression(
     -------
     A copy if `copy`. Writes ``var[key_added]`` and ``uns[key_added]["params"]``.
     """
-    check_share("max_zero_share", max_zero_share, zero=True, one=True)
+    check_fraction("max_zero_share", max_zero_share, zero=True, one=True)
     unit = settle_unit(adata, unit, layer)
     values = Values(adata, layer)
     lowest = float(min(values.map(np.min))) if cohort_has_no_offset(values, unit) else 0
@@ -66,7 +66,7 @@ def filter_low_expression(
         keep &= (sum(zeros) / adata.n_obs <= max_zero_share) & (reduce(np.maximum, peaks) >= peak)
     if not keep.any():
         raise InputError(f"No gene is expressed and varies; check that the values are in {unit!r}.")
-    tell(f"{keep.sum()} of {adata.n_vars} genes pass the low-expression filter.")
+    info(f"{keep.sum()} of {adata.n_vars} genes pass the low-expression filter.")
     adata = result_holder(adata, copy)
     adata.var[key_added] = keep
     adata.uns[key_added] = {"params": {"max_zero_share": max_zero_share, "min_peak": min_peak, "unit": unit}}

@@ -3,8 +3,8 @@
 from anndata import AnnData
 
 from renalis._data.genes import ambiguous, annotation
-from renalis._data.slots import result_holder
-from renalis._util.messages import tell
+from renalis._data.results import result_holder
+from renalis._util.messages import info
 
 
 def identify_genes(adata: AnnData, *, key_added: str = "gene", copy: bool = False) -> AnnData | None:
@@ -25,5 +25,5 @@ def identify_genes(adata: AnnData, *, key_added: str = "gene", copy: bool = Fals
     adata.var[f"{key_added}_length"] = known["length"]
     unsure = ambiguous(adata.var_names)
     adata.uns[key_added] = {"coverage": float(known["entrez"].notna().mean()), "ambiguous": unsure}
-    tell(f"{known['entrez'].count()} of {adata.n_vars} ids have an Entrez gene; {len(unsure)} are ambiguous aliases.")
+    info(f"{known['entrez'].count()} of {adata.n_vars} ids have an Entrez gene; {len(unsure)} are ambiguous aliases.")
     return adata if copy else None

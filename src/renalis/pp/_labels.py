@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.folds import draw_share
+from renalis._core.folds import draw_fraction
+from renalis._data.results import result_holder
 from renalis._data.samples import check_classes, labelled_rows, patient_strata, patients
-from renalis._data.slots import check_samples, result_holder
-from renalis._data.stages import HALVES, STAGE_LABEL, STAGES, halves, staged_tumours
+from renalis._data.slots import check_samples
+from renalis._data.stages import STAGE_GROUPS, STAGE_LABEL, STAGES, stage_groups, staged_tumours
 from renalis._data.survival import follow_up, horizon_labels, horizon_name
-from renalis._util.errors import InputError, check_count, check_share
-from renalis._util.messages import tell
+from renalis._util.errors import InputError, check_count, check_fraction
+from renalis._util.messages import info
 
 
 def stage_labels(
@@ -26,11 +27,11 @@ def stage_labels(
     (early or late) and ``uns[key_added]`` (``left_out``, ``params``).
     """
     staged = staged_tumours(adata, label)
-    tell(staged.describe())
+    info(staged.describe())
     stages = staged.labels.reindex(adata.obs_names)
     adata = result_holder(adata, copy)
     adata.obs[f"{key_added}_number"] = pd.Categorical(stages.where(stages.isin(STAGES)), STAGES)
-    adata.obs[f"{key_added}_group"] = pd.Categorical(halves(stages), list(HALVES))
+    adata.obs[f"{key_added}_group"] = pd.Categorical(stage_groups(stages), list(STAGE_GROUPS))
     adata.uns[key_added] = {"left_out": staged.left_out, "params": {"label": label}}
     return adata if copy else None
 
@@ -51,7 +52,7 @@ def horizon_label(adata: AnnData, years: float, *, key_added: str | None = None,
     check_samples(adata)
     labels, key = horizon_labels(adata, years), key_added or horizon_name(years)
     censored = len(follow_up(adata)) - len(labels)
-    tell(f"{(labels == 'Dead').sum()} patients died within {years:g} years; {censored} were censored before then.")
+    info(f"{(labels == 'Dead').sum()} patients died within {years:g} years; {censored} were censored before then.")
     adata = result_holder(adata, copy)
     adata.obs[key] = pd.Categorical(labels.reindex(adata.obs_names), ["Alive", "Dead"])
     adata.uns[key] = {"n_censored": censored, "params": {"years": years}}
@@ -74,12 +75,12 @@ def split(
     A copy if `copy`. Writes ``obs[key_added]`` (``train``, ``validation``, or ``unlabelled`` for patients
     without a label) and ``uns[key_added]["params"]``.
     """
-    check_share("validation_share", validation_share)
+    check_fraction("validation_share", validation_share)
     check_count("seed", seed, 0)
     rows = labelled_rows(adata, label)
     check_classes(rows, label, 1)
     owner, strata = patient_strata(patient := patients(adata), rows.labels)
-    held = draw_share(strata, validation_share, np.random.default_rng(seed))[owner]
+    held = draw_fraction(strata, validation_share, np.random.default_rng(seed))[owner]
     if min(rows.labels[held].nunique(), rows.labels[~held].nunique()) < 2:
         raise InputError(f"{label!r} has too few patients to split with two classes on each side; add patients.")
     side = dict(zip(patient[rows.labels.index], np.where(held, "validation", "train"), strict=True))

@@ -10,8 +10,8 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis import pl
-from renalis._data.slots import stored_result
-from renalis._util.files import StrPath, staged
+from renalis._data.results import stored_result
+from renalis._util.files import StrPath, atomic_write
 from renalis.io._write import write_table
 from renalis.report._page import svg, write_page
 
@@ -49,13 +49,13 @@ def _figures(adata: AnnData, key: str) -> dict[str, Any]:
 
 def evaluation(adata: AnnData, folder: StrPath, *, key: str = "evaluate") -> None:
     """Write what `tl.evaluate` found as ``metrics.json``, ``predictions.csv`` and ``report.html``."""
-    result = dict(stored_result(adata, key, "tl.evaluate"))
+    result = dict(stored_result(adata, "evaluate", key))
     table, figures = result.pop("predictions"), _figures(adata, key)
     result["class_sizes"] = result["class_sizes"]["n_samples"].to_dict()
     if by_project := result.pop("survival", {}).get("table", pd.DataFrame()).to_dict("index"):
         result["survival"] = by_project
     metrics = _plain(result)
-    with staged(folder, folder=True) as draft:
+    with atomic_write(folder, folder=True) as draft:
         (draft / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
         write_table(table, draft / "predictions.csv")
         write_page(draft / "report.html", "evaluation.html", title="Evaluation", metrics=metrics, figures=figures)

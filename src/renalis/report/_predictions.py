@@ -13,8 +13,8 @@ from renalis import pl
 from renalis._data.slots import check_samples, read_account
 from renalis._data.units import in_memory
 from renalis._util.errors import InputError, check_count, listing
-from renalis._util.files import StrPath, check_writable, staged
-from renalis._util.messages import hushed, progress
+from renalis._util.files import StrPath, atomic_write, check_writable
+from renalis._util.messages import progress, quiet
 from renalis.models._base import Model
 from renalis.models._stage import StageClassifier
 from renalis.pl._dendrogram import dendrogram_size
@@ -83,7 +83,7 @@ def predictions(
         called = [row.get(f"p_{row['prediction']}") for row in table.to_dict("records")]
         table = table.assign(probability=pd.Series(called, table.index, dtype=float))
         columns = [*columns[:3], "probability", *(name for name in columns[3:] if not name.startswith("p_"))]
-    with staged(path) as draft:
+    with atomic_write(path) as draft:
         write_page(
             draft,
             "predictions.html",
@@ -98,7 +98,7 @@ def predictions(
             figures=figures,
         )
         if dendrogram_folder is not None:
-            with staged(dendrogram_folder, folder=True) as folder:
+            with atomic_write(dendrogram_folder, folder=True) as folder:
                 _write_images(images, folder)
 
 
@@ -119,7 +119,7 @@ def cohort(
     """
     check_count("n_dendrograms", n_dendrograms)
     check_writable(path)
-    with hushed():
+    with quiet():
         table, genes = model.predict(adata, unit=unit, layer=layer), model.explain(adata, unit=unit, layer=layer)
     trees, summary = None, []
     account = read_account(adata)

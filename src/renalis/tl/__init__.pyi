@@ -1,18 +1,18 @@
-from ._annotate import annotate, stage_unstaged
+from ..evaluation.annotate import annotate, stage_unstaged
+from ..evaluation.compare_origin import compare_origin
+from ..evaluation.compare_prognosis import compare_prognosis
+from ..evaluation.compare_staging import compare_classifiers
+from ..evaluation.evaluate import evaluate
+from ..evaluation.feature_maps import feature_maps
 from ._bootstrap import bootstrap_cluster, pick_clusters
-from ._compare import compare_classifiers
-from ._compare_origin import compare_origin
-from ._compare_prognosis import compare_prognosis
-from ._evaluate import evaluate
-from ._features import feature_maps
 from ._lasso import cv_lasso, stability_lasso
 from ._mds import mds
-from ._nearest_stage import nearest_stage, stage_neighbours
-from ._networks import search_networks
-from ._origin_genes import degs, origin_panel, relief
-from ._panel import panel_overlap, stage_panel
-from ._stage_genes import stage_genes, substage_genes
 from ._wilcoxon import wilcoxon, wilcoxon_intervals
+from .origin.genes import degs, origin_panel, relief
+from .staging.genes import stage_genes, substage_genes
+from .staging.nearest_stage import nearest_stage, stage_neighbours
+from .staging.networks import search_networks
+from .staging.panel import panel_overlap, stage_panel
 
 __all__ = [
     "annotate",

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core import bootstrap, trees
-from renalis._core.multiscale import DEFAULT_SCALES, EDGE_COLUMNS
-from renalis._data.slots import GeneMask, check_samples, result_holder, stored_result
+from renalis._core.clustering import bootstrap, trees
+from renalis._core.clustering.multiscale import DEFAULT_SCALES, EDGE_COLUMNS
+from renalis._data.results import params, result_holder, stored_result
+from renalis._data.slots import GeneMask, check_samples
 from renalis._r import pvclust
 from renalis._r.session import resolve_backend
-from renalis._util.errors import InputError, check_choice, check_count, check_share
-from renalis.tl._inputs import analysed_values, params
+from renalis._util.errors import InputError, check_choice, check_count, check_fraction
+from renalis.tl._inputs import analysed_values
 
 MAX_SAMPLES = 5000
 
@@ -111,9 +112,9 @@ def pick_clusters(
     A copy if `copy`. Writes ``obs[key_added]`` (the cluster's row in ``edges``, or NaN) and
     ``uns[key_added]["params"]``.
     """
-    check_share("min_support", min_support, zero=True, one=True)
+    check_fraction("min_support", min_support, zero=True, one=True)
     check_choice("measure", measure, ("au", "bp", "si"))
-    result = stored_result(adata, tree_key, "tl.bootstrap_cluster")
+    result = stored_result(adata, "bootstrap_cluster", tree_key)
     edges, clusters = result["edges"], trees.members(result["linkage"])
     picked = trees.outermost(result["linkage"], edges[measure].to_numpy() >= min_support)
     edge_of = {result["samples"][leaf]: edges.index[merge] for merge in picked for leaf in clusters[merge]}

@@ -12,9 +12,7 @@ from renalis._data.scale import log_values
 from renalis._data.slots import GeneMask, check_unique, masked_genes
 from renalis._data.units import LOG, settle_unit, stated_unit
 from renalis._data.values import Values
-from renalis._util.messages import note, tell
-
-_SLASH = "\N{DIVISION SLASH}"
+from renalis._util.messages import info, note
 
 
 def analysed_values(
@@ -25,7 +23,7 @@ def analysed_values(
     genes, unit = masked_genes(adata, mask_var), stated_unit(adata, layer)
     if unit not in ("counts", LOG + "counts"):
         return Values(adata, layer, samples, genes).whole(), genes
-    tell(f"Using these {unit} as log2 CPM.")
+    info(f"Using these {unit} as log2 CPM.")
     x, _ = log_values(Values(adata, layer, samples), settle_unit(adata, unit, layer))
     return x if mask_var is None else x.take(adata.var_names.get_indexer(genes), axis=1), genes
 
@@ -46,17 +44,6 @@ def per_gene(adata: AnnData, genes: pd.Index, values: np.ndarray, otherwise: Any
     return spread
 
 
-def storable_names(names: Iterable[str]) -> list[str]:
-    """Classes' names as parts of keys, in which h5ad allows no slash. CR/PR must not become its neighbour CR_PR."""
-    names = list(names)
-    return [name.replace("/", _SLASH if name.replace("/", "_") in names else "_") for name in names]
-
-
-def stored_column(table: pd.DataFrame, name: str) -> str:
-    """Where `storable_names` put `name`."""
-    return next((own for own in (name, name.replace("/", _SLASH)) if own in table), name.replace("/", "_"))
-
-
 def compared_rows(adata: AnnData, label: str, all_samples: bool) -> Labelled:
     """The rows that a general tool compares. It says which are left out, as the label may not be a patient's."""
     rows = labelled_rows(adata, label, all_samples=all_samples)
@@ -66,18 +53,3 @@ def compared_rows(adata: AnnData, label: str, all_samples: bool) -> Labelled:
             + " all_samples=True uses every labelled sample." * (rows.left_out.keys() != {"without a label"})
         )
     return rows
-
-
-def storable_table(table: pd.DataFrame) -> pd.DataFrame:
-    """Text as categories, which h5ad can hold with gaps."""
-    return table.astype(dict.fromkeys(table.select_dtypes(exclude=["number", bool]), "category"))
-
-
-def params(**settings: Any) -> dict[str, Any]:
-    """Settings as h5ad can hold them and R can read them."""
-    plain = (str, bool, int, float, np.generic)
-    return {
-        name: value if isinstance(value, plain) else getattr(value, "__name__", None) or np.asarray(value)
-        for name, value in settings.items()
-        if value is not None
-    }

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core import lasso
-from renalis._core.folds import deal_folds, draw_share
+from renalis._core.folds import deal_folds, draw_fraction
+from renalis._core.lasso import path as lasso
+from renalis._data.results import params, result_holder, storable_names
 from renalis._data.samples import check_classes, patient_strata, patients
-from renalis._data.slots import GeneMask, column, result_holder
+from renalis._data.slots import GeneMask, column
 from renalis._r import glmnet
 from renalis._r.session import resolve_backend
-from renalis._util.errors import InputError, check_choice, check_count, check_share
-from renalis._util.messages import hushed, progress, tell
-from renalis.tl._inputs import analysed_values, compared_rows, params, per_gene, storable_names
+from renalis._util.errors import InputError, check_choice, check_count, check_fraction
+from renalis._util.messages import info, progress, quiet
+from renalis.tl._inputs import analysed_values, compared_rows, per_gene
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class _Design:
 
 
 def _check_settings(alpha: float, loss: str, rule: str, seed: int) -> None:
-    check_share("alpha", alpha, one=True)
+    check_fraction("alpha", alpha, one=True)
     check_choice("loss", loss, lasso.LOSSES)
     check_choice("rule", rule, lasso.RULES)
     check_count("seed", seed, 0)
@@ -209,8 +210,8 @@ def stability_lasso(
     check_count("n_subsamples", n_subsamples)
     check_count("n_fits", n_fits)
     check_count("folds", folds, 3)
-    check_share("subsample_share", subsample_share, one=True)
-    check_share("min_frequency", min_frequency, zero=True)
+    check_fraction("subsample_share", subsample_share, one=True)
+    check_fraction("min_frequency", min_frequency, zero=True)
     min_subsamples = -(-4 * n_subsamples // 5) if min_subsamples is None else min_subsamples
     check_count("min_subsamples", min_subsamples)
     check_count("n_subsamples", n_subsamples, min_subsamples)
@@ -222,14 +223,14 @@ def stability_lasso(
     frequency = np.empty((len(design.genes), n_subsamples))
     for subsample in progress(range(n_subsamples), "Stability lasso"):
         rng = np.random.default_rng([seed, subsample])
-        drawn = draw_share(design.strata, subsample_share, rng)
+        drawn = draw_fraction(design.strata, subsample_share, rng)
         x, codes = design.x[drawn[design.owner]], design.codes[drawn[design.owner]]
         repeats = np.array([design.draw_folds(drawn, folds, rng) for _ in range(n_fits)])
         design.check_folds(codes, repeats[0])
-        with hushed():
+        with quiet():
             frequency[:, subsample] = count(x, codes, repeats, alpha=alpha, loss=loss, rule=rule) / n_fits
     passes = (frequency > min_frequency).sum(axis=1)
-    tell(f"The stability lasso keeps {(passes >= min_subsamples).sum()} of {len(passes)} genes.")
+    info(f"The stability lasso keeps {(passes >= min_subsamples).sum()} of {len(passes)} genes.")
 
     adata = result_holder(adata, copy)
     adata.var[f"{key_added}_selected"] = per_gene(adata, design.genes, passes >= min_subsamples, False)

@@ -6,10 +6,11 @@ import numpy as np
 from anndata import AnnData
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from renalis._data.slots import GeneMask, result_holder
+from renalis._data.results import params, result_holder
+from renalis._data.slots import GeneMask
 from renalis._util.errors import InputError
 from renalis._util.threads import map_blocks
-from renalis.tl._inputs import analysed_values, params
+from renalis.tl._inputs import analysed_values
 
 # Past this many samples, a few passes over the values cost less than all their products.
 _MOST_FOR_PRODUCTS = 600

@@ -7,10 +7,11 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.wilcoxon import rank_sum_test, signed_rank_intervals
+from renalis._data.results import params, result_holder, storable_names
 from renalis._data.samples import check_classes
-from renalis._data.slots import GeneMask, result_holder
-from renalis._util.errors import InputError, check_share, listing
-from renalis.tl._inputs import compared_rows, grouped_values, params, per_gene, storable_names
+from renalis._data.slots import GeneMask
+from renalis._util.errors import InputError, check_fraction, listing
+from renalis.tl._inputs import compared_rows, grouped_values, per_gene
 
 
 def wilcoxon(
@@ -57,7 +58,7 @@ def wilcoxon(
 
 def interval_table(by_group: dict[str, np.ndarray], level: float, drop_zeros: bool) -> pd.DataFrame:
     """Columns ``<group>_lower`` and ``<group>_upper``, a row per gene."""
-    check_share("level", level)
+    check_fraction("level", level)
     limits = [signed_rank_intervals(x, level, drop_zeros=drop_zeros) for x in by_group.values()]
     names = [f"{group}_{end}" for group in storable_names(by_group) for end in ("lower", "upper")]
     return pd.DataFrame(np.hstack(limits), columns=names)

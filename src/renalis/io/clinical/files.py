@@ -9,8 +9,8 @@ from xopen import xopen
 
 from renalis._util.files import readable
 from renalis.io._context import ReadContext
-from renalis.io._gdc_records import json_table, sheet_table
 from renalis.io.clinical.labels import LabelTable, label_table
+from renalis.io.gdc.records import json_table, sheet_table
 from renalis.io.tables.files import open_table
 from renalis.io.tables.rows import TableFile, lines_of
 

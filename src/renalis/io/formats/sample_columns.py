@@ -1,7 +1,6 @@
 """Which columns of a table with a gene in each row are samples, and which describe the genes."""
 
 from collections import Counter
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -57,10 +56,10 @@ def _are_coordinates(start: np.ndarray, end: np.ndarray) -> bool:
 
 def _row_statistic(column: np.ndarray, others: np.ndarray) -> bool:
     """Whether it is computed from the `others`, to the digits that a file keeps."""
-    statistics: list[Callable] = [np.mean, np.sum, np.median, np.std, lambda x, axis: np.std(x, axis, ddof=1)]
-    return bool(others.shape[1] > 1 and np.ptp(column) and np.ptp(others, axis=1).any()) and any(
-        np.allclose(column, statistic(others, 1), rtol=1e-3, atol=0.051) for statistic in [*statistics, np.min, np.max]
-    )
+    if others.shape[1] < 2 or not np.ptp(column) or not np.ptp(others, axis=1).any():
+        return False
+    statistics = [others.mean(1), others.sum(1), others.std(1), others.std(1, ddof=1), others.min(1), others.max(1)]
+    return any(np.allclose(column, one, rtol=1e-3, atol=0.051) for one in [*statistics, np.median(others, 1)])
 
 
 def _gene_fact(column: np.ndarray, ids: pd.Index) -> str | None:

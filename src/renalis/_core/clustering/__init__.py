@@ -1,0 +1,1 @@
+"""Hierarchical clustering with multiscale bootstrap support."""

@@ -1,0 +1,1 @@
+"""COST-HDL's autoencoder and classifier."""

@@ -1,0 +1,1 @@
+"""The lasso and elastic net, with glmnet's objective."""

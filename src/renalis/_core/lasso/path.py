@@ -1,0 +1,182 @@
+"""Cross-validated lasso and elastic net for classes, with glmnet's definitions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from renalis._core.lasso.solver import OUT_OF_ROOM, solve_path
+from renalis._util.threads import thread_map
+
+LOSSES = ("deviance", "class")
+RULES = ("min", "1se")
+
+_PATH_LENGTH = 100
+_MODEL_TOLERANCE = 1e-9
+_FOLD_TOLERANCE = 1e-5
+_PILOT_REPEATS = 6
+_SAFETY_STEPS = 10
+
+
+@dataclass(frozen=True)
+class ErrorCurve:
+    """Held-out error and its standard error at each penalty, largest penalty first."""
+
+    error: np.ndarray
+    standard_error: np.ndarray
+
+    def best(self, rule: str) -> int:
+        """Position of `lambda.min` or `lambda.1se`."""
+        lowest = int(np.argmin(self.error))
+        return lowest if rule == "min" else int(self.near_lowest()[0])
+
+    def near_lowest(self, standard_errors: float = 1.0) -> np.ndarray:
+        """Positions whose error is within some standard errors of the lowest."""
+        lowest = np.argmin(self.error)
+        return np.flatnonzero(self.error <= self.error[lowest] + standard_errors * self.standard_error[lowest])
+
+
+@dataclass(frozen=True)
+class LassoPath:
+    """Models along the penalties. Two classes share one row, the log-odds of the second."""
+
+    lambdas: np.ndarray
+    intercepts: np.ndarray  # penalties x classes
+    coefficients: np.ndarray  # penalties x classes x genes, on the scale of the input
+
+    @property
+    def selected(self) -> np.ndarray:
+        """Penalties x genes: whether any class uses the gene."""
+        return np.count_nonzero(self.coefficients, axis=1) > 0
+
+
+class _Problem:
+    """One data set, standardised once for all its folds."""
+
+    def __init__(self, x: np.ndarray, codes: np.ndarray, alpha: float, lambdas: np.ndarray | None) -> None:
+        self.mean = x.mean(axis=0)
+        self.sd = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+        self.z = np.ones((x.shape[1] + 1, len(x)))
+        self.z[:-1] = ((x - self.mean) / self.sd).T
+        self.rough_z = self.z.astype(np.float32)
+        self.codes = codes
+        indicators = (codes == np.arange(codes.max() + 1)[:, None]).astype(float)
+        self.y = indicators[1:] if len(indicators) == 2 else indicators
+        self.alpha = float(alpha)
+        self.given_lambdas = lambdas
+        self._fractions = {ratio: np.geomspace(1, ratio, _PATH_LENGTH) for ratio in (1e-2, 1e-4)}
+
+    def _solve(
+        self, fitted: np.ndarray, stop_below: float, tolerance: float, *, keep_models: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        classes, rows, genes = len(self.y), int(fitted.sum()), len(self.sd)
+        start = self._fractions[1e-2 if rows < genes else 1e-4] if self.given_lambdas is None else self.given_lambdas
+        room = classes * min(genes, rows) + 32
+        while True:
+            lambdas = start.copy()
+            etas = np.empty((len(lambdas), *self.y.shape))
+            models = np.zeros((len(lambdas) if keep_models else 0, classes, genes + 1))
+            solved = solve_path(
+                self.z, self.rough_z, self.y, fitted / rows, self.alpha, lambdas, self.given_lambdas is None,
+                stop_below, tolerance, room, etas, models,
+            )  # fmt: skip
+            if solved != OUT_OF_ROOM:
+                return lambdas[:solved], etas[:solved], models[:solved]
+            room *= 2
+
+    def path(self) -> LassoPath:
+        """Fit all rows."""
+        everyone = np.ones(len(self.codes), dtype=bool)
+        lambdas, _, models = self._solve(everyone, 0.0, _MODEL_TOLERANCE, keep_models=True)
+        coefficients = models[..., :-1] / self.sd
+        multinomial = len(self.y) > 1
+        if multinomial and self.alpha == 1:
+            # With an even number of classes a range of shifts is equally good; take the middle one.
+            used = coefficients.any(axis=(0, 1))
+            coefficients[..., used] -= np.median(coefficients[..., used], axis=1, keepdims=True)
+        intercepts = models[..., -1] - coefficients @ self.mean
+        if multinomial:
+            intercepts -= intercepts.mean(axis=1, keepdims=True)
+        return LassoPath(lambdas, intercepts, coefficients)
+
+    def held_out(self, rows: np.ndarray, grid: np.ndarray) -> np.ndarray:
+        """Linear predictors of `rows` at the penalties `grid`, from the other rows' own path."""
+        lambdas, etas, _ = self._solve(~rows, float(grid[-1]), _FOLD_TOLERANCE, keep_models=False)
+        etas = etas[..., rows]
+        position = np.interp(-grid, -lambdas, np.arange(len(lambdas)))
+        before = position.astype(int)
+        share = (position - before)[:, None, None]
+        return (1 - share) * etas[before] + share * etas[np.minimum(before + 1, len(lambdas) - 1)]
+
+    def curve(self, folds: np.ndarray, predictors: list[np.ndarray], loss: str) -> ErrorCurve:
+        """Score each fold's `held_out` predictors."""
+        eta = np.concatenate(predictors, axis=2)
+        if len(self.y) == 1:
+            eta = np.concatenate([np.zeros_like(eta), eta], axis=1)
+        truth = self.codes[np.argsort(folds, kind="stable")]
+        if loss == "class":
+            losses = (eta.argmax(axis=1) != truth).astype(float)
+        else:
+            odds = np.exp(eta - eta.max(axis=1, keepdims=True))
+            right = odds[:, truth, np.arange(len(truth))] / odds.sum(axis=1)
+            losses = -2 * np.log(np.clip(right, 1e-5, 1 - 1e-5))
+        sizes = np.bincount(folds)
+        if len(folds) < 3 * len(sizes):  # folds this small are scored row by row
+            sizes = np.ones(len(folds), dtype=int)
+        error = losses.mean(axis=1)
+        fold_errors = np.add.reduceat(losses, np.cumsum(sizes) - sizes, axis=1) / sizes
+        variance = (fold_errors - error[:, None]) ** 2 @ sizes / len(folds)
+        return ErrorCurve(error, np.sqrt(variance / (len(sizes) - 1)))
+
+
+def cross_validate(
+    x: np.ndarray,
+    codes: np.ndarray,
+    folds: np.ndarray,
+    *,
+    alpha: float,
+    loss: str,
+    lambdas: np.ndarray | None,
+    n_jobs: int,
+) -> tuple[LassoPath, ErrorCurve]:
+    """Fit the path on all rows and measure its error on `folds`. Classes and folds count from 0."""
+    problem = _Problem(x, codes, alpha, lambdas)
+    path = problem.path()
+    held_rows = [folds == fold for fold in range(folds.max() + 1)]
+    predictors = thread_map(lambda rows: problem.held_out(rows, path.lambdas), held_rows, n_jobs, "Lasso folds")
+    return path, problem.curve(folds, predictors, loss)
+
+
+def count_selections(
+    x: np.ndarray,
+    codes: np.ndarray,
+    repeats: np.ndarray,
+    *,
+    alpha: float,
+    loss: str,
+    rule: str,
+    full_paths: bool,
+    n_jobs: int,
+) -> np.ndarray:
+    """Count per gene how many cross-validations, one for each row of folds in `repeats`, select it.
+
+    The model on all rows is the same in every repeat, so only the choice of penalty is repeated. Unless
+    `full_paths`, the first repeats show where the error has risen for good and the rest stop there; a
+    repeat whose own error has not clearly risen by then is run in full.
+    """
+    problem = _Problem(x, codes, alpha, None)
+    path = problem.path()
+    length = len(path.lambdas)
+
+    def curve(folds: np.ndarray, depth: int) -> ErrorCurve:
+        grid = path.lambdas[:depth]
+        result = problem.curve(folds, [problem.held_out(folds == k, grid) for k in range(folds.max() + 1)], loss)
+        risen = result.near_lowest(0.25)[-1] < depth - 1 and result.best("min") < depth - _SAFETY_STEPS
+        return result if risen or depth == length else curve(folds, length)
+
+    # Misclassification jumps about too much for its curve to be cut short.
+    pilots = len(repeats) if full_paths or loss == "class" else _PILOT_REPEATS
+    curves = thread_map(lambda folds: curve(folds, length), list(repeats[:pilots]), n_jobs, "Lasso fits")
+    reach = max(max(pilot.near_lowest()[-1], pilot.best("min") + _SAFETY_STEPS) for pilot in curves)
+    depth = min(length, reach + 2)
+    curves += thread_map(lambda folds: curve(folds, depth), list(repeats[pilots:]), n_jobs, "Lasso fits")
+    return path.selected[[result.best(rule) for result in curves]].sum(axis=0)

@@ -1,0 +1,1 @@
+"""ReliefF, ReliefFk and the forests that they guide."""

@@ -1,0 +1,196 @@
+"""ReliefF, ReliefFk and the origin paper's forests as scikit-learn estimators."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from renalis._core.relief.forest_growth import grow_forest
+from renalis._core.relief.weights import relief_weights
+from renalis._util.errors import InputError, check_count, check_fraction
+
+# The distances between this many rows take 6.4 GB.
+MAX_ROWS = 40_000
+
+
+def _checked(estimator: BaseEstimator, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values, the classes and each row's code."""
+    check_count("k", estimator.k)
+    check_count("random_state", estimator.random_state, 0)
+    X, y = validate_data(estimator, X, y, dtype=[np.float64, np.float32])
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError("y holds only one class; give samples of at least two.")
+    if len(X) > MAX_ROWS:
+        raise InputError(f"Relief compares every two of at most {MAX_ROWS:,} samples, not {len(X):,}; give a subset.")
+    return X, classes, codes
+
+
+class ReliefF(SelectorMixin, BaseEstimator):
+    """Weighs each feature by how much more it differs between near samples of other classes than of the same.
+
+    Parameters
+    ----------
+    n_features_to_select
+        How many `transform` keeps; by default those of positive weight.
+    k
+        Neighbours from each class, by Manhattan distance on features scaled to their range.
+    n_drawn
+        Samples whose neighbours are compared; by default all. The paper draws 10.
+
+    Attributes
+    ----------
+    feature_importances_
+        The weights, from -1 to 1.
+    """
+
+    _uneven: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        k: int = 10,
+        n_drawn: int | None = None,
+        random_state: int = 0,
+        n_jobs: int = -1,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.k = k
+        self.n_drawn = n_drawn
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Weigh the columns of `X`."""
+        X, _, codes = _checked(self, X, y)
+        for name in ("n_features_to_select", "n_drawn"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+        drawn = np.random.default_rng(self.random_state).permutation(len(X))[: self.n_drawn] if self.n_drawn else None
+        self.feature_importances_ = relief_weights(
+            X, codes, k=self.k, uneven=self._uneven, drawn=drawn, n_jobs=self.n_jobs
+        )
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        weights = self.feature_importances_
+        places = np.argsort(np.argsort(-weights, kind="stable"))
+        return places < (self.n_features_to_select or max(1, (weights > 0).sum()))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class ReliefFk(ReliefF):
+    """`ReliefF` with fewer neighbours from the sample's own class, and more from each other one.
+
+    With ``n_c`` of ``n`` samples in its class, they are ``k * n_c / n`` and ``k * n / (n - n_c)``, rounded.
+    """
+
+    _uneven = True
+
+
+class ReliefFkRF(ClassifierMixin, BaseEstimator):
+    """A forest in which each tree draws its features equally from the high, middle and low third by `ReliefFk`.
+
+    Parameters
+    ----------
+    n_estimators
+        Trees, each unpruned and on a bootstrap sample.
+    max_features
+        Features to a tree, rounded up to a multiple of three; by default the root of those of positive weight.
+    k
+        As in `ReliefFk`.
+    weights_per_tree
+        Weigh the features anew on each tree's sample, and not once on all rows.
+
+    Attributes
+    ----------
+    feature_importances_, forest_
+        The ReliefFk weights on all rows; the trees as plain arrays, with their ``tree_weights``.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        *,
+        max_features: int | None = None,
+        k: int = 10,
+        weights_per_tree: bool = False,
+        random_state: int = 0,
+        n_jobs: int = -1,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.k = k
+        self.weights_per_tree = weights_per_tree
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _floor(self) -> float | None:
+        return None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Weigh the features and grow the trees."""
+        X, self.classes_, codes = _checked(self, X, y)
+        check_count("n_estimators", self.n_estimators)
+        check_count("max_features", 1 if self.max_features is None else self.max_features)
+        self.feature_importances_ = relief_weights(X, codes, k=self.k, uneven=True, n_jobs=self.n_jobs)
+
+        def on_sample(drawn: np.ndarray) -> np.ndarray:
+            rows = np.unique(drawn)  # a row's copy would be its nearest neighbour
+            present, within = np.unique(codes[rows], return_inverse=True)
+            return relief_weights(X[rows], within, k=self.k, uneven=True) if len(present) > 1 else np.ones(X.shape[1])
+
+        self.forest_ = grow_forest(
+            X, codes, on_sample if self.weights_per_tree else self.feature_importances_, n_trees=self.n_estimators,
+            n_features=self.max_features, error_floor=self._floor(), seed=self.random_state, n_jobs=self.n_jobs,
+        )  # fmt: skip
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probability of each of `classes_`."""
+        check_is_fitted(self)
+        return self.forest_.probabilities(validate_data(self, X, dtype=float, reset=False))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class ReliefFkRFw(ReliefFkRF):
+    """`ReliefFkRF` with each tree weighted by the inverse variance of its errors, out of bag.
+
+    The errors are those of its class probabilities, and their variance counts as at least `error_floor`.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        *,
+        max_features: int | None = None,
+        k: int = 10,
+        weights_per_tree: bool = False,
+        error_floor: float = 1e-3,
+        random_state: int = 0,
+        n_jobs: int = -1,
+    ) -> None:
+        super().__init__(
+            n_estimators, max_features=max_features, k=k, weights_per_tree=weights_per_tree, random_state=random_state,
+            n_jobs=n_jobs,
+        )  # fmt: skip
+        self.error_floor = error_floor
+
+    def _floor(self) -> float:
+        check_fraction("error_floor", self.error_floor)
+        return self.error_floor

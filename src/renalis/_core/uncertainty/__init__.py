@@ -1,0 +1,1 @@
+"""Calibration, conformal sets, out-of-distribution checks and metrics."""

@@ -1,0 +1,103 @@
+"""The origin paper's comparison of five classifiers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from renalis._core.relief.estimators import ReliefFkRF, ReliefFkRFw
+from renalis._data.replicates import independent_patients
+from renalis._data.results import params, result_holder, storable_table
+from renalis._data.samples import only_these
+from renalis._data.scale import log_values
+from renalis._data.tissues import ORIGIN_LABEL, origin_rows
+from renalis._data.units import in_memory, settle_unit
+from renalis._data.values import Values, expression
+from renalis._util.messages import info, progress, quiet
+from renalis.evaluation.scores import class_scores
+from renalis.evaluation.splits import patient_splits
+from renalis.tl.origin.genes import origin_panel
+
+_PAPER_MEASURES = ["accuracy", "precision", "sensitivity", "specificity", "f1"]
+
+
+def compare_origin(
+    adata: AnnData,
+    label: str = ORIGIN_LABEL,
+    *,
+    folds: int = 5,
+    repeats: int = 1,
+    n_trees: int = 500,
+    seed: int = 0,
+    n_jobs: int = -1,
+    unit: str | None = None,
+    layer: str | None = None,
+    key_added: str = "origin_classifiers",
+    copy: bool = False,
+    **settings: Any,
+) -> AnnData | None:
+    """Score an SVM, a tree, a random forest, ReliefFk_RF and ReliefFk_RFw on the same patient-wise folds.
+
+    All five get the genes that `origin_panel`, with these `settings`, chooses within the fold.
+
+    Returns
+    -------
+    A copy if `copy`. Writes ``uns[key_added]``: ``per_class``, the paper's five measures of each class against the
+    rest; ``table``, their means over classes, where the paper's accuracy is ``one_vs_rest_accuracy`` and
+    ``accuracy`` is the plain share of right calls; ``predictions``, for `pl.confusion`; and ``params``.
+    """
+    rows = origin_rows(adata, label, normals=False, metastases=False)
+    splits = patient_splits(
+        independent_patients(in_memory(adata, unit, layer)), rows, label, folds=folds, repeats=repeats, seed=seed
+    )
+    info(rows.describe())
+    # Each sample is logged on its own, so doing it once for all folds leaks nothing.
+    x, log_unit = log_values(Values(adata, layer), settle_unit(adata, unit, layer))
+    logged = AnnData(x, adata.obs.copy(), adata.var[[]], {"unit": log_unit})
+    forest: dict[str, Any] = {"n_estimators": n_trees, "random_state": seed, "n_jobs": n_jobs}
+    classifiers = {
+        "SVM": make_pipeline(StandardScaler(), SVC()),
+        "Decision tree": DecisionTreeClassifier(random_state=seed),
+        "Random forest": RandomForestClassifier(**forest),
+        "ReliefFk_RF": ReliefFkRF(**forest),
+        "ReliefFk_RFw": ReliefFkRFw(**forest),
+    }
+    tables = []
+    for split in progress(splits, "Folds"):
+        train, labels = only_these(logged, split.train), rows.labels.drop(split.truth.index)
+        with quiet():
+            origin_panel(train, label, n_jobs=n_jobs, **settings)
+            panel = train.var_names[train.var["origin_panel"]]
+            known, new = (expression(logged, samples=side.index, genes=panel) for side in (labels, split.truth))
+            for name, classifier in classifiers.items():
+                calls = classifier.fit(known, labels.to_numpy(dtype=str)).predict(new)
+                design = {"classifier": name, "repeat": split.repeat, "fold": split.fold, "sample": split.truth.index}
+                tables.append(pd.DataFrame(design | {"prediction": calls, "truth": split.truth.to_numpy()}))
+
+    predictions, classes = pd.concat(tables, ignore_index=True), sorted(rows.labels.unique())
+    by_classifier = dict(list(predictions.groupby("classifier", sort=False)))
+    per_class = pd.concat(
+        {
+            name: class_scores(part.assign(fold=1), classes, np.ones((1, len(part))))[_PAPER_MEASURES]
+            for name, part in by_classifier.items()
+        },
+        names=["classifier", "class"],
+    )
+    table = per_class.groupby("classifier", sort=False).mean().rename(columns={"accuracy": "one_vs_rest_accuracy"})
+    table.insert(0, "accuracy", [(part["prediction"] == part["truth"]).mean() for part in by_classifier.values()])
+    adata = result_holder(adata, copy)
+    adata.uns[key_added] = {
+        "table": table.rename_axis(None),
+        "per_class": storable_table(per_class.reset_index()),
+        "predictions": storable_table(predictions),
+        "params": params(
+            label=label, folds=folds, repeats=repeats, n_trees=n_trees, seed=seed, layer=layer, **settings
+        ),
+    }
+    return adata if copy else None

@@ -1,0 +1,103 @@
+"""The COST-HDL paper's rivals to its deep features, PCA and LASSO, and the three side by side."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from renalis._core.folds import deal_folds
+from renalis._core.lasso.path import cross_validate
+from renalis._core.low_rank import principal_axes, spaced_rows
+from renalis._data.profile import Profile
+from renalis._data.results import params, result_holder
+from renalis._data.samples import check_classes
+from renalis._data.stages import class_rows
+from renalis._data.units import in_memory, settle_unit
+from renalis._util.errors import InputError, check_count
+from renalis._util.messages import progress
+
+_COMPONENTS, _LEAST_GENES = 100, 2
+
+
+def _lasso_genes(x: np.ndarray, labels: pd.Series, seed: int, n_jobs: int) -> np.ndarray:
+    """Mark the standardised genes that are selected at ``lambda.min``, or at the first penalty that selects two."""
+    usable = labels.duplicated(keep=False).to_numpy()
+    x, codes = x[usable].astype(float), pd.factorize(labels[usable], sort=True)[0]
+    folds, classes = deal_folds(codes, 5, np.random.default_rng(seed)), np.eye(codes.max() + 1)[codes]
+    highest = np.abs((classes - classes.mean(axis=0)).T @ x).max() / len(x)
+    # The small penalties take nearly all the time, so the path goes on only while the error still falls.
+    for steps in (16, 28, 46):
+        lambdas = highest * 0.9 ** np.arange(steps)
+        path, curve = cross_validate(x, codes, folds, alpha=1, loss="deviance", lambdas=lambdas, n_jobs=n_jobs)
+        if curve.best("min") < steps - 3:
+            break
+    sizes = path.selected.sum(axis=1)
+    return path.selected[max(curve.best("min"), int(np.argmax(sizes >= min(_LEAST_GENES, sizes[-1]))))]
+
+
+def shallow_features(
+    train: AnnData, labels: pd.Series, test: AnnData, seed: int, n_jobs: int
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """100 principal components, and the genes that a lasso selects: for the labelled rows, and for `test`."""
+    profile, x = Profile.learn(train, labels.index, train.uns["unit"], None)
+    new = profile.standardised(test, x)
+    axes, spread = principal_axes(spaced_rows(x, 2000), _COMPONENTS)
+    axes = axes / np.sqrt(np.square(spread).mean())  # a mean variance of 1, as the kernel SVM and the network expect
+
+    genes = _lasso_genes(x, labels, seed, n_jobs)
+    return {"PCA": (x @ axes, new @ axes), "LASSO": (x[:, genes].astype(float), new[:, genes])}
+
+
+def feature_maps(
+    adata: AnnData,
+    model: Any,
+    *,
+    training: AnnData | None = None,
+    seed: int = 0,
+    n_jobs: int = -1,
+    unit: str | None = None,
+    layer: str | None = None,
+    key_added: str = "tsne",
+    copy: bool = False,
+) -> AnnData | None:
+    """Place the samples by t-SNE of a trained CostHDL's deep features, of PCA and of LASSO (Figures 2 to 5).
+
+    Parameters
+    ----------
+    training
+        The samples that `model` learned from, on which PCA and LASSO are fitted too; by default `adata`. Training
+        samples separate even on meaningless labels, so judge by held-out ones.
+
+    Returns
+    -------
+    A copy if `copy`. Writes ``obsm["X_" + key_added + "_deep"]`` and its ``_pca`` and ``_lasso`` kin, for
+    `pl.feature_map` or scanpy's ``pl.embedding``, and ``uns[key_added + "_maps"]`` (``n_features``, ``params``).
+    """
+    from sklearn.manifold import TSNE
+
+    if not hasattr(model, "transform"):
+        raise InputError(f"Deep features come from a CostHDL model, not {type(model).__name__}; give one.")
+    shown = in_memory(adata, settle_unit(adata, unit, layer), layer)
+    check_count("samples", shown.n_obs, 4)
+    features = {"deep": np.nan_to_num(model.transform(shown))}
+    train = shown if training is None else in_memory(training, settle_unit(training, unit, layer), layer)
+    label = model.provenance_.label
+    rows = class_rows(train, label)
+    check_classes(rows, label, 1)
+    features |= {
+        name.lower(): new for name, (_, new) in shallow_features(train, rows.labels, shown, seed, n_jobs).items()
+    }
+    adata = result_holder(adata, copy)
+    for name, values in progress(features.items(), "t-SNE"):
+        tsne = TSNE(
+            perplexity=min(30, (len(values) - 1) / 3),
+            random_state=seed,
+            init="pca" if values.shape[1] > 1 else "random",
+        )
+        adata.obsm[f"X_{key_added}_{name}"] = tsne.fit_transform(values)
+    adata.uns[f"{key_added}_maps"] = {
+        "n_features": {name: values.shape[1] for name, values in features.items()},
+        "params": params(model=repr(model), label=label, seed=seed, layer=layer),
+    }
+    return adata if copy else None

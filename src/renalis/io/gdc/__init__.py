@@ -1,0 +1,1 @@
+"""The Genomic Data Commons: its API, the cache, and TCGAbiolinks."""

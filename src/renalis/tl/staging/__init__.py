@@ -1,0 +1,1 @@
+"""The staging paper's steps."""
