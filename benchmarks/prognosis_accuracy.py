@@ -42,7 +42,7 @@ def solvers():
     for model in (rn.models.CostHDL(), rn.models.CostHDL(solver="full")):
         start = time.perf_counter()
         rn.tl.evaluate(adata, model, "vital_status", folds=3, repeats=1, baselines=False)
-        report(f"{model.solver}, {time.perf_counter() - start:.0f} s", adata)
+        report(f"{model.method}, {time.perf_counter() - start:.0f} s", adata)
 
 
 if __name__ == "__main__":

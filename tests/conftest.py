@@ -1,6 +1,8 @@
 import json
 import os
 import subprocess
+import threading
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import hypothesis
 import matplotlib as mpl
 import numpy as np
 import pytest
+from gdc_stand_in import CASES, GENES, StandIn, cases_of
 
 import renalis as rn
 
@@ -129,6 +132,22 @@ def simulate_tissues(projects, n_tumours=40, n_normals=10, n_genes=400):
 @pytest.fixture(scope="session")
 def make_tissues():
     return simulate_tissues
+
+
+@pytest.fixture
+def serve_gdc(monkeypatch):
+    """Starts a stand-in with simulated projects, and points renalis at it."""
+
+    def serve(projects, n_tumours):
+        cases = CASES | cases_of(simulate_tissues(projects, n_tumours, n_tumours // 3, len(GENES)))
+        server = servers.enter_context(StandIn(cases))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        servers.callback(server.shutdown)
+        monkeypatch.setenv("RENALIS_GDC_URL", server.url)
+        return server
+
+    with ExitStack() as servers:
+        yield serve
 
 
 @pytest.fixture

@@ -12,12 +12,17 @@ import renalis as rn
 STORED = Path(__file__).parent / "stored"
 
 
+def assert_stored(table, adata, prefix, changed=()):
+    table = table.drop(columns=["reason", "model", *changed])
+    stored = adata.obs[[f"{prefix}_{name}" for name in table]].set_axis(table.columns, axis=1)
+    pd.testing.assert_frame_equal(table, stored.astype(table.dtypes), check_names=False)
+
+
 def test_a_stage_model_still_gives_its_stored_calls():
     adata = anndata.read_h5ad(STORED / "calls-v1.h5ad")
     table = rn.models.load(STORED / "stage-v1.renalis").predict(adata).set_index("sample")
-    assert table.pop("candidates").isna().all()
-    stored = adata.obs[[f"renalis_{name}" for name in table]].set_axis(table.columns, axis=1)
-    pd.testing.assert_frame_equal(table, stored.astype(table.dtypes), check_names=False)
+    assert set(table["status"]) == {"uncertain"}  # it was never calibrated
+    assert_stored(table, adata, "renalis", ["candidates", "status"])
 
 
 def test_a_version_1_model_explains_reports_and_saves_anew(tmp_path):
@@ -32,9 +37,8 @@ def test_a_version_1_model_explains_reports_and_saves_anew(tmp_path):
 @pytest.mark.parametrize("name", ["stage", "stage-paper", "prognosis", "prognosis-full", "origin", "origin-paper"])
 def test_each_kind_of_version_2_still_gives_its_stored_calls(name):
     adata = anndata.read_h5ad(STORED / "calls-v2.h5ad")
-    table = rn.models.load(STORED / f"{name}-v2.renalis").predict(adata).set_index("sample")
-    stored = adata.obs[[f"{name}_{column}" for column in table]].set_axis(table.columns, axis=1)
-    pd.testing.assert_frame_equal(table, stored.astype(table.dtypes), check_names=False)
+    table = rn.models.load(STORED / f"{name}-v2.renalis").apply(adata).unchecked.set_index("sample")
+    assert_stored(table, adata, name)
 
 
 @pytest.mark.parametrize("version", [1, 2])

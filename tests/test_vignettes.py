@@ -3,11 +3,9 @@
 import os
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
-from gdc_stand_in import GENES, StandIn, cases_of
 
 VIGNETTES = Path(__file__).parents[1] / "vignettes"
 COHORTS = {
@@ -18,19 +16,11 @@ COHORTS = {
 
 
 @pytest.mark.parametrize("name", COHORTS)
-def test_a_papers_cohort_runs_from_fetch_to_its_tables(name, make_tissues, tmp_path):
+def test_a_papers_cohort_runs_from_fetch_to_its_tables(name, serve_gdc, tmp_path):
     projects, n_tumours, expected = COHORTS[name]
-    with StandIn(cases_of(make_tissues(projects, n_tumours, n_tumours // 3, len(GENES)))) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        settings = {
-            "RENALIS_GDC_URL": server.url,
-            "RENALIS_VIGNETTE_GDC": "1",
-            "RENALIS_VIGNETTE_OUTPUT": str(tmp_path),
-        }
-        done = subprocess.run(
-            [sys.executable, VIGNETTES / f"{name}.py"], env=os.environ | settings, capture_output=True, text=True
-        )
-        server.shutdown()
+    server = serve_gdc(projects, n_tumours)
+    settings = os.environ | {"RENALIS_VIGNETTE_GDC": "1", "RENALIS_VIGNETTE_OUTPUT": str(tmp_path)}
+    done = subprocess.run([sys.executable, VIGNETTES / f"{name}.py"], env=settings, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert expected in done.stdout
     assert server.downloads()

@@ -52,7 +52,7 @@ def test_train_from_a_table_and_predict_give_pythons_numbers(folder, simulated_s
     assert main(f"train stage train.csv --unit counts --label stage --patient-column case -o m {QUICK}".split()) == 0
     assert main(["predict", "m", "new.tsv", "--unit", "counts", "-o", "calls.csv", "--report", "calls.html"]) == 0
     expected = rn.models.StageClassifier(networks=rn.models.TABLE_4, n_fits=1).fit(training).predict(held_out)
-    pd.testing.assert_frame_equal(pd.read_csv("calls.csv"), expected)
+    pd.testing.assert_frame_equal(pd.read_csv("calls.csv", dtype={"reason": str}), expected)
     assert held_out.obs_names[0] in (folder / "calls.html").read_text()
 
 
@@ -87,7 +87,7 @@ def test_each_task_trains_and_predicts_as_in_python(tissues, tmp_path, monkeypat
     )
     rn.pp.horizon_label(tissues, 2)
     model.fit(tissues, label)
-    pd.testing.assert_frame_equal(pd.read_csv("calls.csv"), model.predict(tissues[:3]))
+    pd.testing.assert_frame_equal(pd.read_csv("calls.csv", dtype={"reason": str}), model.predict(tissues[:3]))
     pd.testing.assert_frame_equal(pd.read_csv("genes.csv"), model.explain(tissues[:3]), check_dtype=False)
     assert len(list(tmp_path.iterdir())) == 6
 
@@ -160,7 +160,7 @@ def test_doctor_finds_rs_packages(capsys):
 def test_calls_go_from_one_pipe_to_another_that_may_close_early(folder, model, held_out):
     command = f"{sys.executable} -m renalis predict model - --unit counts"
     done = subprocess.run(f"cat new.tsv | {command} -o -", shell=True, capture_output=True, text=True)
-    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(done.stdout)), model.predict(held_out))
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(done.stdout), dtype={"reason": str}), model.predict(held_out))
     for output in ("-", "calls.csv"):
         done = subprocess.run(f"{command} -o {output} < new.tsv | true", shell=True, capture_output=True)
         assert b"Error" not in done.stderr

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import time
 
 import anndata
 import numpy as np
@@ -61,11 +62,15 @@ def test_a_write_that_is_cut_short_leaves_the_old_result(files, tmp_path, kind, 
 def test_ctrl_c_ends_a_parallel_fit_without_a_traceback_or_a_file(tmp_path):
     rn.datasets.kipan().write_h5ad(tmp_path / "data.h5ad")
     program = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import renalis.__main__"
-    command = [sys.executable, "-uc", program, *["train", "stage", "data.h5ad", "--method", "paper", "-o", "out"]]
+    command = [
+        sys.executable,
+        "-uc",
+        program,
+        *["train", "stage", "data.h5ad", "--method", "paper", "--lasso-fits", "100000", "-o", "out"],
+    ]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stdout if "intervals" in line)
-        with pytest.raises(subprocess.TimeoutExpired):
-            process.wait(1.5)
+        time.sleep(1)  # into the lasso's threads, which have hours of work
         process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=120)[1], process.returncode) == ("", 130)
     assert [path.name for path in tmp_path.iterdir()] == ["data.h5ad"]

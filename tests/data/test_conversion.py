@@ -81,7 +81,7 @@ def test_one_real_patient_in_two_files_gets_one_answer(cohort, quick):
     raw = raw[np.subtract(*np.quantile(gaps, [0.75, 0.25], axis=1)) < 0.01]
     own = kipan[raw.obs["patient"].astype(str)]
     assert own.n_obs > 20
-    errors = model.scale_.apply(raw, model.genes_.index, raw.uns["unit"], None) - own[:, model.genes_.index].X
+    errors = model.normaliser_.apply(raw) - own[:, model.genes_.index].X
     assert np.abs(np.median(errors, axis=1)).mean() < 0.1
     assert (model.predict(own)["prediction"] == model.predict(raw)["prediction"]).mean() > 0.85
 

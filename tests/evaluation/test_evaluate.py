@@ -7,30 +7,33 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
 import renalis as rn
+from renalis.evaluation.estimators import SklearnClassifier
+from renalis.models._method import Results
 
 LABEL = "ajcc_pathologic_stage"
 
 
-class Spy:
+class Spy(SklearnClassifier):
     folds: ClassVar = []
 
     def fit(self, adata, label):
         assert not hasattr(self, "seen")
-        self.seen = adata.obs
+        self.seen, self.notes_ = adata.obs, []
         return self
 
-    def predict(self, adata):
+    def apply(self, adata):
         self.folds.append((self.seen, adata.obs))
         table = pd.DataFrame(
             {"sample": adata.obs_names, "prediction": "early", "status": "ok", "p_early": 1.0, "p_late": 0.0}
         )
         table.loc[0, ["prediction", "status", "p_early", "p_late"]] = [None, "low_coverage", np.nan, np.nan]
-        return table
+        return Results(table, table)
 
 
 def test_no_sample_of_a_held_out_patient_trains_and_every_patient_is_scored_once(logged):
@@ -205,3 +208,35 @@ def test_three_patients_called_right_do_not_prove_a_perfect_model(tissues):
     assert rare["sensitivity"] == overall["accuracy"] == 1
     for found, n in ((rare["sensitivity_lower"], 3), (rare["specificity_lower"], 80), (overall["accuracy_lower"], 83)):
         assert found == pytest.approx(proportion_confint(n, n, method="wilson")[0])
+
+
+def test_the_roc_curve_is_that_of_the_predictions(model, held_out):
+    held_out.obs[LABEL] = np.random.default_rng(0).permutation(held_out.obs[LABEL])
+    rn.tl.evaluate(held_out, model, refit=False)
+    table, ax = held_out.uns["evaluate"]["predictions"], rn.pl.roc(held_out, ax=Figure().add_subplot())
+    late = table["p_late"][table["truth"] == "late"].to_numpy()
+    early = np.sort(table["p_late"][table["truth"] == "early"])[::-1]
+    (curve,) = (line for line in ax.lines if line.get_label() == "late")
+    between_steps = (np.arange(len(early)) + 0.5) / len(early)
+    np.testing.assert_allclose(np.interp(between_steps, *curve.get_data()), (late > early[:, None]).mean(axis=1))
+
+
+def test_the_kaplan_meier_curve_is_the_product_limit(followed):
+    patients = followed.uns["evaluate"]["survival"]["patients"].query("repeat == 1 and prediction == 'Dead'")
+    ax = rn.pl.survival(followed, ax=Figure().add_subplot())
+    (curve,) = (line for line in ax.lines if line.get_label().startswith("called Dead"))
+    deaths = patients["days"][patients["died"]].value_counts().sort_index()
+    alive = np.cumprod([1 - count / (patients["days"] >= day).sum() for day, count in deaths.items()])
+    np.testing.assert_allclose(curve.get_xydata()[1:-1], np.column_stack([deaths.index / 365.25, alive]))
+
+
+def test_a_ready_models_name_serves_wherever_a_model_does(tmp_path):
+    adata = rn.datasets.kipan("TCGA-KIRP")[:40].copy()
+    adata.obs_names = adata.obs["patient"] = [f"new{number}" for number in range(40)]
+    rn.tl.annotate(adata, "kirp-stage")
+    rn.tl.evaluate(adata, "kirp-stage")
+    rn.tl.stage_unstaged(adata, "kirp-stage")
+    rn.report.patient(adata, "kirp-stage", tmp_path / "page.html", sample="new1", n_boot=2)
+    scored = adata.uns["evaluate"]["predictions"].set_index("sample")["p_late"]
+    np.testing.assert_allclose(scored, adata.obs["renalis_p_late"][scored.index])
+    assert len(scored) + len(adata.uns["stage_unstaged"]["predictions"]) == 40

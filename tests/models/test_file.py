@@ -1,9 +1,9 @@
-import contextlib
 import io
 import json
 import zipfile
 from pathlib import Path
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,7 +78,7 @@ def test_a_cut_or_altered_file_is_refused_or_unharmed(saved, where, cut):
     [
         ({"format_version": 99}, "version 99.*upgrade"),
         ({"kind": "other"}, "upgrade"),
-        ({"genes": {}}, "damaged"),
+        ({"model": {}}, "damaged"),
     ],
 )
 def test_a_newer_or_inconsistent_file_is_named(saved, tmp_path, header, message):
@@ -90,7 +90,8 @@ def test_a_newer_or_inconsistent_file_is_named(saved, tmp_path, header, message)
 @settings(max_examples=25)
 @given(st.data())
 def test_a_file_with_one_part_swapped_is_refused_or_still_predicts(tmp_path_factory, path, data):
-    members = contents(path)
+    members, samples = contents(path), anndata.read_h5ad(STORED / f"calls-v{1 + ('v1' not in path.stem)}.h5ad")[:3]
+    assert rn.models.load(path).predict(samples).filter(regex="^p_").notna().any(axis=1).all()
     name = data.draw(st.sampled_from(sorted(members)) | st.just("model.json"))
     if name == "model.json":
         part = header = json.loads(members[name])
@@ -117,8 +118,14 @@ def test_a_file_with_one_part_swapped_is_refused_or_still_predicts(tmp_path_fact
     with zipfile.ZipFile(altered, "w") as archive:
         for member, content in members.items():
             archive.writestr(member, content)
-    with contextlib.suppress(rn.InputError), np.errstate(all="ignore"):
-        assert len(rn.models.load(altered).predict(rn.datasets.simulate(3, 0, 60))) == 3
+    with np.errstate(all="ignore"):
+        try:
+            loaded = rn.models.load(altered)
+        except rn.InputError as error:
+            outcome = "copy it again" in str(error) or "upgrade renalis" in str(error)
+        else:
+            outcome = loaded.predict(samples)["sample"].tolist() == samples.obs_names.tolist()
+    assert outcome
 
 
 def test_a_pickled_array_is_not_loaded(saved, tmp_path):
@@ -150,7 +157,7 @@ def test_a_default_stage_model_saves_no_patients_values_unless_asked(simulated_s
         assert (
             any(120 in array.shape for array in arrays)
             == asked
-            == (b'"stages"' in contents(tmp_path / "model")["model.json"])
+            == (b'"III"' in contents(tmp_path / "model")["model.json"])
         )
         rn.report.patient(held_out[:1], rn.models.load(tmp_path / "model"), tmp_path / "page.html")
         assert ("Dendrogram of" in (tmp_path / "page.html").read_text()) == asked

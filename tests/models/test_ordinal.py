@@ -1,4 +1,4 @@
-"""The default stager, and the ready models."""
+"""The default stage classifier, and the ready models."""
 
 import anndata
 import numpy as np
@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
 
 import renalis as rn
+from renalis._core import ordinal_ridge
 from renalis._core.ordinal_ridge import _conjugate_gradients
 from renalis._data.genes import annotation, match_genes
 
@@ -76,7 +78,7 @@ def test_a_ready_model_gives_a_real_patient_one_answer_in_every_unit_and_id_type
     rate = counts.X / real["length"][ensembl].to_numpy()
     tpm = model.predict(anndata.AnnData(1e6 * rate / rate.sum(axis=1, keepdims=True), var=counts.var), unit="tpm")
     assert (tpm["p_late"] - expected["p_late"]).abs().mean() <= 0.05
-    assert (tpm["prediction"] == expected["prediction"]).mean() >= 0.94
+    assert (tpm["prediction"].fillna("") == expected["prediction"].fillna("")).mean() >= 0.94
 
 
 @pytest.mark.parametrize("name", ["kirp-stage", "kirc-stage"])
@@ -100,3 +102,26 @@ def test_systems_solved_together_agree_with_a_direct_solver(seed, n, count):
     found = _conjugate_gradients(lambda vectors: z @ (z.T @ vectors) + ridges * vectors, targets)
     for solution, target, ridge in zip(found.T, targets.T, ridges, strict=True):
         np.testing.assert_allclose(solution, np.linalg.solve(z @ z.T + ridge * np.eye(n), target), atol=1e-4)
+
+
+def test_the_weights_and_held_out_scores_are_those_of_scikit_learns_ridge(monkeypatch):
+    monkeypatch.setattr(ordinal_ridge, "_MEMBERS", ordinal_ridge._MEMBERS[1:2])
+    rng = np.random.default_rng(0)
+    x, stages, folds = rng.normal(5, 1, (60, 200)).astype(np.float32), rng.integers(0, 4, 60), np.arange(60) % 4
+    x[:, :20] += stages[:, None]
+    model, held_out = ordinal_ridge.OrdinalRidge.learn(x.copy(), 1.0 * stages, 0 * folds, folds, np.ones(200), 1)
+    z = np.clip((x - x.mean(axis=0)) / np.sqrt(x.var(axis=0) + 0.25), -3, 3)
+    z, y = z - z.mean(axis=0), np.array([0, 1, 3, 4])[stages]
+
+    def weights(rows):
+        return (
+            Ridge(np.square(z[rows]).sum(axis=1).mean(), fit_intercept=False)
+            .fit(z[rows], y[rows] - y[rows].mean())
+            .coef_
+        )
+
+    for found, expected in [
+        (model.weights[:, 0], weights(folds >= 0)),
+        (held_out[folds == 1, 0], z[folds == 1] @ weights(folds != 1)),
+    ]:
+        np.testing.assert_allclose(found / np.linalg.norm(found), expected / np.linalg.norm(expected), atol=1e-4)

@@ -49,7 +49,7 @@ def test_the_five_models_have_the_papers_five_measures(make_tissues):
     adata = make_tissues(["A", "B", "C"], 30, 6, 100)
     adata.obs["project"] = adata.obs["project"].where(np.arange(adata.n_obs) % 7 > 0, "A")  # some errors to count
     rn.tl.compare_origin(adata, folds=3, n_trees=20)
-    result = adata.uns["origin_classifiers"]
+    result = adata.uns["compare_origin"]
     assert list(result["table"].index) == ["SVM", "Decision tree", "Random forest", "ReliefFk_RF", "ReliefFk_RFw"]
     calls = result["predictions"].query("classifier == 'ReliefFk_RFw'").astype(str)
     tn, fp, fn, tp = multilabel_confusion_matrix(calls["truth"], calls["prediction"]).reshape(3, 4).T
@@ -68,24 +68,27 @@ def test_real_samples_of_another_pipeline_unit_and_id_type_are_named(from_paired
         [cohort(name, "counts")[::4] for name in ("luad", "lihc_chol")], merge="first", uns_merge="first"
     )
     adata = adata[~from_paired_five.provenance_.trained_on(adata) & (adata.obs["project"] != "TCGA-CHOL")].copy()
-    truth, expected = from_paired_five.targets(adata).labels, from_paired_five.predict(adata).set_index("sample")
+    truth, expected = (
+        from_paired_five.targets(adata).labels,
+        from_paired_five.apply(adata).unchecked.set_index("sample"),
+    )
     assert (expected["prediction"][truth.index] == truth).mean() > 0.88
     assert (expected["status"] == "unlike_training").mean() < 0.15
 
     thinned = adata[:, np.random.default_rng(0).random(adata.n_vars) > 0.3].copy()
     padded = adata.copy()
     padded.X[:, ~adata.var_names.isin(thinned.var_names)] = 0
-    assert (from_paired_five.predict(padded)["prediction"] == expected["prediction"].to_numpy()).mean() > 0.95
+    assert (from_paired_five.apply(padded).unchecked["prediction"] == expected["prediction"].to_numpy()).mean() > 0.95
     thinned.var["length"] = cohort("luad", "counts").var["length"]
     rn.pp.convert_unit(thinned, "tpm")
     thinned = thinned[:, np.isfinite(thinned.X).all(axis=0)].copy()
     thinned.var = pd.DataFrame(index=thinned.var_names.str[:15])
-    assert (from_paired_five.predict(thinned)["prediction"] == expected["prediction"].to_numpy()).mean() > 0.95
+    assert (from_paired_five.apply(thinned).unchecked["prediction"] == expected["prediction"].to_numpy()).mean() > 0.95
 
 
 def test_real_normal_kidney_is_no_tumour_and_a_cancer_never_seen_is_flagged(from_paired_five, cohort, shared):
     gtex = rn.io.read(shared / "formats/matrices/kidney-rsem-count-gtex.txt.gz", "counts")
-    assert (from_paired_five.predict(gtex)["prediction"] == "normal kidney").mean() > 0.9
+    assert (from_paired_five.apply(gtex).unchecked["prediction"] == "normal kidney").mean() > 0.9
     assert (from_paired_five.predict(cohort("skcm", "counts")[:100])["status"] == "unlike_training").mean() > 0.8
 
 

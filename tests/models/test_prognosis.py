@@ -70,7 +70,7 @@ def test_deep_features_feed_scanpy_and_the_models_plots_draw(small_network, logg
 def test_the_tables_hold_three_losses_and_twenty_baselines_for_each_task(small_network, make_tissues):
     adata = make_tissues(["A"], 90, 20, 200)
     rn.tl.compare_prognosis(adata, small_network(), folds=2)
-    losses, classifiers = (adata.uns["prognosis_tables"][name] for name in ("losses", "classifiers"))
+    losses, classifiers = (adata.uns["compare_prognosis"][name] for name in ("losses", "classifiers"))
     assert classifiers["label"].value_counts().to_dict() == dict.fromkeys(["sample_type", STAGE, "vital_status"], 21)
     f1 = losses.set_index(["label", "loss"])["f1"][STAGE]
     assert f1["mse"] + 0.15 < min(f1["focal"], f1["total"])

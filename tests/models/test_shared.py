@@ -12,8 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.base import clone
 
 import renalis as rn
+from renalis.cli import main
 
 METHODS = ["stage", "stage paper", "prognosis", "prognosis full", "origin", "origin paper"]
 
@@ -48,9 +50,12 @@ def test_calls_are_right_and_the_columns_agree(case):
     assert list(table)[:4] == ["sample", "prediction", "status", "candidates"]
     assert (table["prediction"] == new.obs[label].to_numpy()).mean() >= 0.85
     np.testing.assert_allclose(table[[f"p_{name}" for name in model.classes_]].sum(axis=1), 1)
-    assert all(row.prediction in row.candidates.split("|") for row in table.itertuples())
     like = table[table["status"] != "unlike_training"]
-    assert like["candidates"].str.contains("|", regex=False).equals(like["status"] == "uncertain")
+    assert all(row.prediction in row.candidates.split("|") for row in like.itertuples())
+    assert table["reason"].isna().equals(table["status"] == "ok")
+    sure = table[table["status"] == "ok"]
+    assert sure[[f"p_{name}" for name in model.classes_]].idxmax(axis=1).equals("p_" + sure["prediction"])
+    assert not sure["candidates"].str.contains("|", regex=False).any()
     assert len(like) >= 0.9 * len(table)
 
 
@@ -119,21 +124,22 @@ def test_too_few_genes_or_an_empty_library_get_no_call(case):
     for adata in (rn.pp.log2(new, copy=True)[:, ::4], strangers):
         table = model.predict(adata)
         assert (table["status"] == "low_coverage").all()
-        assert table.drop(columns=["sample", "status"]).isna().all(axis=None)
+        assert table.drop(columns=["sample", "status", "reason", "model"]).isna().all(axis=None)
         assert model.explain(adata).empty
 
 
-def test_another_tissue_is_flagged_and_keeps_its_call(case):
+def test_another_tissue_gets_no_call_and_keeps_its_probabilities(case):
     table = case[0].predict(rn.datasets.simulate(20, 0, 400, seed=99))
     assert (table["status"] == "unlike_training").all()
-    assert table["prediction"].notna().all()
+    assert table[["prediction", "candidates"]].isna().all(axis=None)
+    assert table[f"p_{case[0].classes_[0]}"].notna().all()
 
 
 def test_the_genes_behind_a_stage_are_the_planted_ones(case):
     model, _, _, new = case
     genes = model.explain(new, n_genes=3)
     assert genes.groupby("sample")["contribution"].is_monotonic_decreasing.all()
-    assert genes.drop_duplicates("sample")["class"].tolist() == model.predict(new)["prediction"].tolist()
+    assert genes.drop_duplicates("sample")["class"].tolist() == model.predict(new)["prediction"].dropna().tolist()
     if model.kind != "origin":
         planted = rn.datasets.simulate(180, 20, 400).var["planted"]
         assert (planted[model.class_genes(5)["gene"]] == "stage").mean() >= 0.8
@@ -169,5 +175,39 @@ def test_the_size_of_the_blocks_changes_nothing(case, monkeypatch):
     same(model.predict(new), expected[0], 1e-9)
     same(model.explain(new), expected[1], 1e-9)
     refitted = replace(model).fit(training, label)
-    pd.testing.assert_frame_equal(refitted.profile_.genes, model.profile_.genes, rtol=1e-4)
+    pd.testing.assert_frame_equal(refitted.normaliser_.genes, model.normaliser_.genes, rtol=1e-4)
     assert refitted.predict(new)["prediction"].equals(expected[0]["prediction"])
+
+
+def test_a_clone_has_the_settings_and_nothing_learned(case):
+    model, _, _, new = case
+    assert clone(model).get_params() == model.get_params()
+    assert clone(model).set_params(seed=3).seed == 3
+    with pytest.raises(rn.InputError, match="not trained"):
+        clone(model).predict(new)
+
+
+def test_calls_genes_and_report_share_one_pass_over_the_samples(case, tmp_path, monkeypatch):
+    model, _, _, new = case
+    model.save(tmp_path / "model")
+    rn.io.write(new[:3], tmp_path / "new.h5ad")
+    reader, passes = type(model.normaliser_).reader, []
+    monkeypatch.setattr(
+        type(model.normaliser_), "reader", lambda *given: passes.append(given[1].n_obs) or reader(*given)
+    )
+    monkeypatch.chdir(tmp_path)
+    assert (
+        main(["predict", "model", "new.h5ad", "-o", "calls.csv", "--genes", "genes.csv", "--report", "page.html"]) == 0
+    )
+    assert passes.count(3) == 1
+
+
+def test_a_failed_library_does_not_stop_the_others(case):
+    model, _, _, new = case
+    mixed = rn.pp.log2(new[:3], copy=True)
+    expected = model.predict(mixed)
+    mixed.X[1] *= 100
+    table = model.predict(mixed)
+    same(table.drop(1), expected.drop(1))
+    assert table["status"][1] in ("unlike_training", "low_coverage")
+    assert pd.isna(table["prediction"][1])

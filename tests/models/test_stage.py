@@ -34,10 +34,13 @@ def test_columns_add_up_and_the_substage_lies_in_the_called_half(model, held_out
 
 
 def test_a_table_of_the_models_genes_alone_is_enough_in_its_own_unit(model, held_out):
-    expected = model.predict(held_out).drop(columns="status")  # too few genes are left to judge likeness
+    expected = model.predict(held_out).drop(columns=["status", "reason"])  # too few genes are left to judge likeness
     panel = rn.pp.log2(held_out, copy=True)[:, model.genes_.index].copy()
-    same(model.predict(panel).drop(columns="status"), expected)
-    same(model.predict(anndata.AnnData(2 ** panel.to_df() - 1), unit="cpm").drop(columns="status"), expected)
+    assert "ok" not in set(model.predict(panel)["status"])
+    same(model.predict(panel).drop(columns=["status", "reason"]), expected)
+    same(
+        model.predict(anndata.AnnData(2 ** panel.to_df() - 1), unit="cpm").drop(columns=["status", "reason"]), expected
+    )
     with pytest.raises(rn.InputError, match="give all genes"):
         model.predict(held_out[:, model.genes_.index])
 
@@ -54,7 +57,7 @@ def test_an_empty_library_gets_no_call(model, held_out):
     held_out.X[3] = 0
     table = model.predict(held_out)
     assert np.flatnonzero(table["status"] == "low_coverage").tolist() == [3]
-    assert table.iloc[3].drop(["sample", "status"]).isna().all()
+    assert table.iloc[3].drop(["sample", "status", "reason", "model"]).isna().all()
     assert list(model.dendrograms(held_out[2:4], n_boot=10)) == [held_out.obs_names[2]]
 
 
@@ -72,9 +75,9 @@ def test_the_dendrogram_shows_the_patient_that_gave_the_substage(model, held_out
 def test_early_and_late_labels_alone_train_without_a_substage(quick, logged):
     model = quick().fit(logged, "stage_group")
     table = model.predict(logged[:4])
-    assert table["prediction"].notna().all()
+    assert table["p_late"].notna().all()
     assert table[["substage", "p_I", "p_IV"]].isna().all(axis=None)
-    assert len(model.dendrograms(logged[:1], n_boot=10)) == 1
+    assert len(model.dendrograms(logged[1:2], n_boot=10)) == 1
 
 
 def test_an_absent_stage_is_never_called(quick, counts):

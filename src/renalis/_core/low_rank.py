@@ -1,11 +1,12 @@
-"""The main directions of a matrix, and what they say about values that are missing."""
+"""The principal components of a matrix, and what they say about values that are missing."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-_FILLER_RANK, _FILLER_ROWS = 40, 600
+# Components beyond forty are mostly noise in a cohort of a few hundred; more rows would only cost time.
+_IMPUTER_RANK, _IMPUTER_ROWS = 40, 600
 
 
 def spaced_rows(x: np.ndarray, most: int) -> np.ndarray:
@@ -14,7 +15,7 @@ def spaced_rows(x: np.ndarray, most: int) -> np.ndarray:
 
 
 def row_mixtures(products: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
-    """From the inner `products` of rows: the mixtures of them that are their main axes, and their spread along each."""
+    """From the inner `products` of rows: the mixtures that are their principal components, and the SD of each."""
     strengths, vectors = np.linalg.eigh(products.astype(float))
     order = np.flatnonzero(strengths > 1e-6 * max(strengths[-1], 1e-30))[::-1][:rank]
     vectors, lengths = vectors[:, order], np.sqrt(strengths[order])
@@ -40,8 +41,8 @@ class Imputer:
     def learn(cls, x: np.ndarray) -> Self:
         """From complete training values."""
         mean = x.mean(axis=0)
-        centred = spaced_rows(x, _FILLER_ROWS) - mean
-        axes, spread = principal_axes(centred, min(_FILLER_RANK, len(x) // 4, x.shape[1] // 4))
+        centred = spaced_rows(x, _IMPUTER_ROWS) - mean
+        axes, spread = principal_axes(centred, min(_IMPUTER_RANK, len(x) // 4, x.shape[1] // 4))
         loadings = (axes * spread).astype(np.float32)
         variance = np.square(centred).mean(axis=0)
         # New samples fit the factors less well than those that made them.
@@ -56,9 +57,9 @@ class Imputer:
         loadings = self.loadings.astype(float)
         weighted = loadings / self.noise[:, None]
         precision = weighted.T @ loadings + np.eye(loadings.shape[1])
-        pulls = np.where(missing, 0, x - self.mean) @ weighted
+        evidence = np.where(missing, 0, x - self.mean) @ weighted
         for rows in alike.values():
             gaps = np.flatnonzero(missing[rows[0]])
-            factors = np.linalg.solve(precision - weighted[gaps].T @ loadings[gaps], pulls[rows].T)
+            factors = np.linalg.solve(precision - weighted[gaps].T @ loadings[gaps], evidence[rows].T)
             x[np.array(rows)[:, None], gaps] = self.mean[gaps] + (loadings[gaps] @ factors).T
         return x

@@ -1,4 +1,4 @@
-"""The default stager: a blend of ridge regressions on the order of the stages."""
+"""The default stage classifier: a blend of ridge regressions on the order of the stages."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,23 +9,27 @@ import numpy as np
 
 from renalis._util.threads import map_blocks, thread_map
 
-# Added to each gene's variance, so that quiet genes, whose differences are mostly noise, count less.
-_QUIET_VARIANCE = 0.25
+# Added to each gene's variance, so that genes of low variance, whose differences are mostly noise, count less.
+_VARIANCE_FLOOR = 0.25
+# Z-scores are clipped, so that no one gene decides a call.
 _CLIP = 3.0
+# A patient of a related cancer counts half, in the members that use them.
 _SHARING = 0.5
 # Members are weighted by this power of their held-out likelihood, so that only a clear winner dominates.
-_TRUST = 0.25
+_LIKELIHOOD_POWER = 0.25
 _MIN_PER_SIDE = 3
 _MOST_STEPS = 1000
+# With fewer genes, a shift of all of them may be the signal.
 _MIN_FOR_ARTEFACTS = 500
 
 
 class _Member(NamedTuple):
     n_genes: int | None
-    sharpness: float
+    power: float
     penalty: float
 
 
+# From dense to sparse, as a cancer's stage may show in many genes weakly or in a few strongly.
 _MEMBERS = (_Member(None, 0, 0.3), _Member(None, 0, 1), _Member(2000, 1, 2), _Member(100, 2, 2))
 
 
@@ -43,7 +47,7 @@ def _artefact_axes(lengths: np.ndarray, scale: np.ndarray) -> np.ndarray:
     return np.linalg.qr(np.transpose(directions / scale))[0].astype(np.float32)
 
 
-def _take_off(z: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+def _subtract_product(z: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """``z -= left @ right``, without a second matrix of that size."""
     map_blocks(lambda rows: np.subtract(z[rows], left[rows] @ right, out=z[rows]).size, z.shape)
 
@@ -51,7 +55,7 @@ def _take_off(z: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
 def _centre(z: np.ndarray, in_groups: np.ndarray) -> np.ndarray:
     """Take each group's mean off its rows, and return that of group 0."""
     means = in_groups.T @ z / in_groups.sum(axis=0)[:, None]
-    _take_off(z, in_groups, means)
+    _subtract_product(z, in_groups, means)
     return means[0]
 
 
@@ -81,15 +85,15 @@ class _Blend:
         self.held = folds[:, None] == np.unique(folds[self.own[:, 0]])
         self.sharings = (0.0,) if self.own.all() else (0.0, _SHARING)
 
-    def _emphasised(self, pulls: np.ndarray, member: _Member) -> tuple[np.ndarray, np.ndarray]:
+    def _selected(self, targets: np.ndarray, member: _Member) -> tuple[np.ndarray, np.ndarray]:
         """The genes that any fit takes, and their weight in each: a power of their association with its target."""
-        association = np.abs(pulls.T @ self.z)
+        association = np.abs(targets.T @ self.z)
         top = np.argsort(-association, axis=1, kind="stable")[:, : member.n_genes]
         taken = np.zeros(association.shape, dtype=bool)
         np.put_along_axis(taken, top, True, axis=1)
         genes = np.flatnonzero(taken.any(axis=0))
         relative = association[:, genes] / association.max(axis=1, keepdims=True).clip(1e-12)
-        return genes, (taken[:, genes] * relative ** (2 * member.sharpness)).T
+        return genes, (taken[:, genes] * relative ** (2 * member.power)).T
 
     def _member(self, y: np.ndarray, member: _Member, sharing: float) -> np.ndarray:
         """Genes x fits of a ridge regression, in its dual form. Rows of different groups count by `sharing`."""
@@ -101,17 +105,17 @@ class _Blend:
         values = used * np.nan_to_num(y)[:, None]
         means = self.in_groups.T @ values / (self.in_groups.T @ used).clip(1)
         targets = (used * (values - self.in_groups @ means)).astype(np.float32)
-        reach = np.where(self.own, 1, sharing).astype(np.float32)
+        row_weights = np.where(self.own, 1, sharing).astype(np.float32)
         rows, duals = used[:, 0], np.zeros_like(targets)
         if member.n_genes is None:
-            genes, emphasis, z = np.arange(self.z.shape[1]), np.ones((1, 1), np.float32), self.z
+            genes, gene_weights, z = np.arange(self.z.shape[1]), np.ones((1, 1), np.float32), self.z
             factor = self.gram if rows.all() else self.gram[np.ix_(rows, rows)]
             diagonal = factor.diagonal()[:, None]
         else:
-            genes, emphasis = self._emphasised(targets * reach, member)
+            genes, gene_weights = self._selected(targets * row_weights, member)
             z = self.z.take(genes, axis=1)
             factor = z[rows]
-            diagonal = np.square(factor) @ emphasis
+            diagonal = np.square(factor) @ gene_weights
         used = used[rows]
         ridge = member.penalty * ((diagonal * used).sum(axis=0) / used.sum(axis=0)).clip(1e-12).astype(np.float32)
 
@@ -120,13 +124,13 @@ class _Blend:
             for group in self.in_groups[rows].T[: None if sharing else 1, :, None]:
                 part = group * vectors
                 part = (part.T @ factor).T
-                part = part if member.n_genes is None else factor @ (emphasis * part)
+                part = part if member.n_genes is None else factor @ (gene_weights * part)
                 total += used * (group + np.float32(sharing) * (1 - group)) * part
             return total
 
         duals[rows] = _conjugate_gradients(times, targets[rows])
         weights = np.zeros((self.z.shape[1], used.shape[1]), np.float32)
-        weights[genes] = emphasis * ((duals * reach).T @ z).T
+        weights[genes] = gene_weights * ((duals * row_weights).T @ z).T
         return weights
 
     def members(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -139,24 +143,24 @@ class _Blend:
         return weights[:, 0], held_out
 
 
-def _shares(held_out: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _blend_weights(held_out: np.ndarray, y: np.ndarray) -> np.ndarray:
     """How much of each member to take, given their held-out scores."""
     spread = held_out.std(axis=0).clip(1e-12)
     correlation = ((y - y.mean()) @ held_out / (len(y) * max(y.std(), 1e-12) * spread)).clip(0, 0.999)
-    evidence = -_TRUST * len(y) / 2 * np.log(1 - correlation**2)
-    shares = np.exp(evidence - evidence.max())
-    return shares / shares.sum() / spread
+    evidence = -_LIKELIHOOD_POWER * len(y) / 2 * np.log(1 - correlation**2)
+    weights = np.exp(evidence - evidence.max())
+    return weights / weights.sum() / spread
 
 
 def _blended(
     weights: np.ndarray, held_out: np.ndarray, y: np.ndarray, folds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The members as one, by the rows where `y` is known. No fold has a say in the shares that score it."""
+    """The members as one, by the rows where `y` is known. No fold has a say in the weights that score it."""
     known, scores = ~np.isnan(y), np.empty(len(y))
     for fold in np.unique(folds):
         others = known & (folds != fold)
-        scores[folds == fold] = held_out[folds == fold] @ _shares(held_out[others], y[others])
-    return weights @ _shares(held_out[known], y[known]), scores
+        scores[folds == fold] = held_out[folds == fold] @ _blend_weights(held_out[others], y[others])
+    return weights @ _blend_weights(held_out[known], y[known]), scores
 
 
 @dataclass(frozen=True)
@@ -172,29 +176,29 @@ class OrdinalRidge:
     def learn(
         cls, z: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray, lengths: np.ndarray, n_jobs: int
     ) -> tuple[Self, np.ndarray]:
-        """The model, and the held-out scores of group 0. The levels `z` are used up.
+        """The model, and the held-out scores of group 0. The normalised values `z` are used up.
 
-        `stages` run from 0 to 3, with 0.5 and 2.5 where only the half is known. Other `groups` are related
+        `stages` run from 0 to 3, with 0.5 and 2.5 where only the stage group is known. Other `groups` are related
         cancers, which help as far as the held-out scores bear out.
         The scores ignore any trend with the genes' `lengths`.
         """
         own, in_groups = groups == 0, (groups[:, None] == np.unique(groups)).astype(np.float32)
         mean = _centre(z, in_groups)
         squares = sum(map_blocks(lambda rows: np.square(z[rows][own[rows]]).sum(axis=0), z.shape))
-        scale = np.sqrt(squares / int(own.sum()) + _QUIET_VARIANCE)
+        scale = np.sqrt(squares / int(own.sum()) + _VARIANCE_FLOOR)
         map_blocks(lambda rows: np.copyto(z[rows], _features(z[rows], 0, scale)), z.shape)
         centre, artefacts = _centre(z, in_groups), _artefact_axes(lengths, scale)
-        _take_off(z, z @ artefacts, artefacts.T)
+        _subtract_product(z, z @ artefacts, artefacts.T)
         blend = _Blend(z, in_groups, folds, n_jobs)
 
-        severity = stages + (stages >= 2)  # the step from early to late counts double
-        columns = [_blended(*blend.members(severity), np.where(own, severity, np.nan), folds)]
+        ordinal = stages + (stages >= 2)  # the step from early to late counts double
+        columns = [_blended(*blend.members(ordinal), np.where(own, ordinal, np.nan), folds)]
         for lower in (0, 2):
             higher = np.where(np.isin(stages, (lower, lower + 1)), stages - lower, np.nan)
             if min((higher[own] == side).sum() for side in (0, 1)) < _MIN_PER_SIDE:
                 columns.append((0 * columns[0][0], 0 * columns[0][1]))
                 continue
-            # The overall score is one more member: it has learned from both halves.
+            # The overall score is one more member: it has learned from both stage groups.
             weights, held_out = map(np.column_stack, zip(blend.members(higher), columns[0], strict=True))
             columns.append(_blended(weights, held_out, np.where(own, higher, np.nan), folds))
         weights, held_out = map(np.column_stack, zip(*columns, strict=True))

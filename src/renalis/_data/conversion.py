@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.genes import annotation
-from renalis._data.units import LENGTH_LAYER, LOG, MANY_GENES
-from renalis._data.values import Reader, Values, dense_rows
+from renalis._data.genes import annotation, match_genes
+from renalis._data.units import LARGEST_LOG, LENGTH_LAYER, LOG, MANY_GENES
+from renalis._data.values import Change, Reader, Values, dense_rows
 from renalis._util.errors import InputError
 from renalis._util.threads import map_blocks
 
@@ -39,26 +39,6 @@ def unlogged(x: np.ndarray, unit: str, no_offset: np.ndarray | bool) -> np.ndarr
     return np.multiply(linear.clip(0, out=linear), linear >= 1e-6, out=linear)  # what rounding leaves of a zero
 
 
-def linear_reader(adata: AnnData, genes: pd.Series, unit: str, layer: str | None, offset_free: bool = False) -> Reader:
-    """New samples' values of `genes`, unlogged each on its own, with NaN for a gap.
-
-    If a model's training logarithms were `offset_free`, so is a sample's that has no zeros to say otherwise.
-    """
-    values = Values(adata, layer, genes=pd.Index(genes), gaps=True)
-    if not unit.startswith(LOG):
-        return values.read
-    # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
-    counts = np.vstack(map_blocks(lambda rows: sign_counts(dense_rows(values.stored, rows)), adata.shape))
-    no_offset = has_no_offset(counts)
-    if not offset_free and adata.n_vars < MANY_GENES and no_offset.any() and not no_offset.all():
-        raise InputError(
-            "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "
-            "genes to tell what they are; give the values unlogged."
-        )
-    no_offset |= offset_free & (counts[:, 2] <= 0.05 * counts[:, 1])
-    return lambda rows: unlogged(values.read(rows), unit, no_offset[rows])
-
-
 def cohort_has_no_offset(values: Values, unit: str) -> bool:
     """`has_no_offset` for all of these samples together."""
     return unit.startswith(LOG) and bool(has_no_offset(np.vstack(values.map(sign_counts)).sum(axis=0)))
@@ -79,24 +59,61 @@ def length_reader(adata: AnnData, genes: pd.Index, otherwise: np.ndarray) -> Rea
     return lambda rows: np.where((lengths := own.read(rows)) > 0, lengths, otherwise)
 
 
-def length_factors(adata: AnnData, matched: pd.Series, trained: pd.Series, power: int) -> Reader:
-    """Gene length to this `power`, for a model's `matched` genes; NaN where no length is known.
+class LinearValues:
+    """New samples' values of a model's genes, unlogged each on its own and in proportion to `model_unit`.
 
-    The lengths of whichever side is per length come first: the samples' own, or those the model was `trained` with.
+    `lengths` are the model's, by gene. If its training logarithms had `no_offset`, so has a sample's in the same unit
+    that has no zeros to say otherwise.
     """
-    if not power:
-        return lambda rows: np.ones(len(matched))
-    ours = trained[matched.index]
-    length = (
-        own_lengths(adata.var.loc[matched]).set_axis(matched.index)
-        if LENGTH_LAYER not in adata.layers
-        else ours * np.nan
-    )
-    length = length.fillna(ours)
-    if length.isna().any():
-        length = length.fillna(annotation(length.index, ["length"])["length"])
-    theirs = length_reader(adata, pd.Index(matched), length.to_numpy())
-    return lambda rows: (theirs(rows) if power > 0 else np.where(ours.isna(), theirs(rows), ours)) ** power
+
+    def __init__(
+        self, adata: AnnData, unit: str, layer: str | None, lengths: pd.Series, model_unit: str, no_offset: bool = False
+    ) -> None:
+        self.unit, self.matched = unit, match_genes(adata.var, lengths.index)
+        self._values = Values(adata, layer, genes=pd.Index(self.matched), gaps=True)
+        self._no_offset = self._without_offset(adata, no_offset and unit == LOG + model_unit)
+        self._power, self.convertible = length_power(unit, model_unit), self.matched.index
+        if self._power:
+            self._trained = lengths[self.matched.index]
+            known = own_lengths(adata.var.loc[self.matched]).set_axis(self.matched.index)
+            known = self._trained if LENGTH_LAYER in adata.layers else known.fillna(self._trained)
+            known = known.fillna(annotation(known.index, ["length"])["length"]) if known.isna().any() else known
+            self._lengths = length_reader(adata, pd.Index(self.matched), known.to_numpy())
+            self.convertible = self.convertible[~np.isnan(np.atleast_2d(self._lengths(slice(1)))[0])]
+
+    def _without_offset(self, adata: AnnData, by_default: bool) -> np.ndarray:
+        if not self.unit.startswith(LOG):
+            return np.zeros(adata.n_obs, dtype=bool)
+        # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
+        counts = np.vstack(map_blocks(lambda rows: sign_counts(dense_rows(self._values.stored, rows)), adata.shape))
+        no_offset = has_no_offset(counts)
+        if not by_default and adata.n_vars < MANY_GENES and no_offset.any() and not no_offset.all():
+            raise InputError(
+                "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "
+                "genes to tell what they are; give the values unlogged."
+            )
+        return no_offset | (by_default & (counts[:, 2] <= 0.05 * counts[:, 1]))
+
+    def read(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The matched genes as given, and converted; NaN for a gap, or where a length is needed and unknown."""
+        given = self._values.read(rows)
+        linear = unlogged(
+            given.clip(max=LARGEST_LOG) if self.unit.startswith(LOG) else given, self.unit, self._no_offset[rows]
+        )
+        if not self._power:
+            return given, linear
+        # The lengths of whichever side is per length come first.
+        lengths = self._lengths(rows)
+        return given, linear * lengths if self._power > 0 else linear / np.where(
+            self._trained.isna(), lengths, self._trained
+        )
+
+    def columns(self, genes: pd.Index) -> Change:
+        """What takes these genes from a block that was read, with NaN for those that are not there."""
+        if genes.equals(self.matched.index):
+            return lambda x: x
+        at = self.matched.index.get_indexer(genes)
+        return lambda x: np.pad(x, ((0, 0), (0, 1)), constant_values=np.nan).take(at, axis=1)
 
 
 def check_convertible(unit: str, model_unit: str) -> None:
@@ -136,13 +153,13 @@ def upper_quartiles(x: np.ndarray) -> np.ndarray:
     return np.array([np.quantile(row[row > 0], 0.75) if row.any() else 0 for row in x])
 
 
-def divide_rows(x: np.ndarray, sizes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+def divide_rows(x: np.ndarray, size_factors: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """An empty sample stays empty."""
-    return np.divide(x, np.where(sizes > 0, sizes, 1)[:, None], out=out)
+    return np.divide(x, np.where(size_factors > 0, size_factors, 1)[:, None], out=out)
 
 
 def per_million(x: np.ndarray) -> np.ndarray:
-    """Each row, in place, as shares of a million."""
+    """Each row, in place, as parts per million."""
     return divide_rows(x, x.sum(axis=1) / 1e6, out=x)
 
 

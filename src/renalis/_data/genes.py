@@ -20,12 +20,12 @@ _JOINED = re.compile(r"(.*)([|_.])(\d+)")
 
 
 class Identity(NamedTuple):
-    """What an id is known as. `doubt` ranks ids of one gene: an old alias or a Y copy yields to others."""
+    """What an id is known as. `match_rank` ranks ids of one gene: an old alias or a Y copy yields to others."""
 
     ensembl: str = ""
     entrez: str = ""
     symbol: str = ""
-    doubt: int = 0
+    match_rank: int = 0
     number: str = ""  # the Entrez id as written, which may since have been retired
 
 
@@ -66,7 +66,7 @@ def _from_symbol(symbol: str, known: _Dictionary) -> Identity:
         if spelling in known.by_symbol:
             return Identity("", known.by_symbol[spelling], spelling)
         if spelling in known.by_alias:
-            return Identity("", known.by_alias[spelling], spelling, doubt=1)
+            return Identity("", known.by_alias[spelling], spelling, match_rank=1)
     return Identity(symbol=symbol if any(map(str.isalpha, symbol)) else "")
 
 
@@ -78,17 +78,17 @@ def _identify(written: str) -> Identity:
     if ensembl := _ENSEMBL.search(name):
         stable = f"ENSG0{ensembl[1][1:]}"
         y_copy = bool(ensembl[2]) or ensembl[1][0] == "R"
-        return Identity(stable, known.by_ensembl.get(stable, ""), doubt=2 * y_copy)
+        return Identity(stable, known.by_ensembl.get(stable, ""), match_rank=2 * y_copy)
     if name.isdecimal():
         return Identity(entrez=name, number=name)
     if joined := _JOINED.fullmatch(name):
         symbol, mark, entrez = joined.groups()
         named = _from_symbol(symbol.replace("_", "-"), known)
         # After _ or a dot the number may be a mere counter, so the symbol or its size must bear it out.
-        least = 10 if len(symbol) > 3 and named.doubt + bool(named.entrez) else 1000
+        least = 10 if len(symbol) > 3 and named.match_rank + bool(named.entrez) else 1000
         if mark == "|" or named.entrez == entrez or (mark == "_" and int(entrez) >= least and symbol not in _COUNTED):
             retired = entrez not in known.symbol_of and bool(named.entrez)
-            return Identity("", named.entrez if retired else entrez, doubt=retired, number=entrez)
+            return Identity("", named.entrez if retired else entrez, match_rank=retired, number=entrez)
     return _from_symbol(name, known)
 
 
@@ -106,7 +106,9 @@ def identify(ids: Iterable[str]) -> list[Identity]:
 def recognised(ids: Iterable[str]) -> np.ndarray:
     """Mark the ids that surely name a gene. Aliases such as S1 or T2 also name samples, and do not count."""
     symbol_of = _dictionary().symbol_of
-    return np.array([bool(gene.ensembl) or (gene.entrez in symbol_of and not gene.doubt) for gene in identify(ids)])
+    return np.array(
+        [bool(gene.ensembl) or (gene.entrez in symbol_of and not gene.match_rank) for gene in identify(ids)]
+    )
 
 
 def ambiguous(ids: Iterable[str]) -> list[str]:
@@ -142,7 +144,7 @@ def match_genes(available: pd.DataFrame, wanted: pd.Index) -> pd.Series:
     """For each wanted gene that the `var` table `available` holds, its id there.
 
     The same id comes first, then the same Ensembl gene, the same Entrez gene, and the same symbol. Of several
-    candidates the least doubtful wins, then the first in sort order. No id serves two wanted genes.
+    candidates the best-ranked wins, then the first in sort order. No id serves two wanted genes.
     """
     exact = wanted.isin(available.index)
     found = dict(zip(wanted[exact], wanted[exact], strict=True))
@@ -169,12 +171,12 @@ def _with_symbol(gene: Identity, symbol: str) -> Identity:
     if gene.entrez:
         return gene
     named = _from_symbol(symbol, _dictionary())
-    return Identity(gene.ensembl, named.entrez, named.symbol, gene.doubt + 1)
+    return Identity(gene.ensembl, named.entrez, named.symbol, gene.match_rank + 1)
 
 
 def _pair_up(sought: list[tuple[str, Identity]], offered: list[tuple[str, Identity]], key: str) -> dict[str, str]:
     def best_by_key(genes: list[tuple[str, Identity]]) -> dict[str, tuple[str, Identity]]:
-        worst_first = sorted(genes, key=lambda pair: (pair[1].doubt, pair[0]), reverse=True)
+        worst_first = sorted(genes, key=lambda pair: (pair[1].match_rank, pair[0]), reverse=True)
         return {getattr(gene, key): (name, gene) for name, gene in worst_first if getattr(gene, key)}
 
     wanted, field, pairs = best_by_key(sought), Identity._fields.index(key), {}

@@ -5,9 +5,9 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.replicates import merged_groups, replicate_pairs
-from renalis._data.profile import Profile
+from renalis._data.normaliser import Normaliser
 from renalis._data.samples import patients
-from renalis._data.values import dense_rows, gather
+from renalis._data.values import dense_rows
 
 # Enough to tell replicates by, and quick to normalise.
 _GENES = 6000
@@ -19,14 +19,14 @@ def with_replicates(patient: pd.Series, expression: np.ndarray) -> pd.Series:
     return pd.Series(names[merged_groups(codes, replicate_pairs(expression))], patient.index)
 
 
-def _normalised(adata: AnnData) -> tuple[Profile, np.ndarray]:
+def _normalised(adata: AnnData) -> tuple[Normaliser, np.ndarray]:
     genes = np.arange(adata.n_vars)
     if adata.n_vars > _GENES:
         totals = np.nansum(dense_rows(adata.X, adata.obs_names.argsort()[:: adata.n_obs // 20 + 1]), axis=0)
         genes = np.sort(np.lexsort([adata.var_names.to_numpy(str), -totals])[: 2 * _GENES : 2])
-    part = AnnData(adata.X[:, genes], pd.DataFrame(index=adata.obs_names), adata.var.iloc[genes])
+    part = AnnData(adata.X[:, genes], pd.DataFrame(index=adata.obs_names), adata.var.iloc[genes], adata.uns)
     part.X = np.nan_to_num(part.X) if isinstance(part.X, np.ndarray) else part.X
-    return Profile.learn(part, part.obs_names, adata.uns.get("unit", "scaled"), None)
+    return Normaliser.learn(part, part.obs_names)
 
 
 def independent_patients(adata: AnnData) -> pd.Series:
@@ -36,9 +36,8 @@ def independent_patients(adata: AnnData) -> pd.Series:
 
 def also_in(external: AnnData, cohort: AnnData) -> pd.Series:
     """Mark the `external` samples whose id, patient or profile is in `cohort`."""
-    profile, x = _normalised(cohort)
-    read = profile.reader(external, external.uns.get("unit", "scaled"), None)
-    new = gather(read, (external.n_obs, x.shape[1]), dtype=np.float32)
+    normaliser, x = _normalised(cohort)
+    new = normaliser.apply(external)
     shared = np.isnan(new).mean(axis=0) < 0.5
     pairs = replicate_pairs(np.vstack([x, new])[:, shared]) if shared.any() else np.empty((0, 2), int)
     copies = pairs.max(axis=1)[pairs.min(axis=1) < len(x)] - len(x)

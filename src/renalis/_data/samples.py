@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -144,6 +145,7 @@ class Labelled:
 
     labels: pd.Series
     left_out: dict[str, int]
+    notes: Sequence[str] = ()
 
     def describe(self) -> str:
         """One line for the log."""

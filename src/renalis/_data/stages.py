@@ -1,4 +1,4 @@
-"""Stages as people write them, and the early and late halves."""
+"""Stages as people write them, and the early and late stage groups."""
 
 import re
 
@@ -15,7 +15,7 @@ STAGES = ("I", "II", "III", "IV")
 # Five folds need a patient each, and the lasso's subsamples two to fit on.
 MIN_PER_GROUP = 5
 
-_HALF_OF = {name: half for half, stages in STAGE_GROUPS.items() for name in (half, *stages)}
+_GROUP_OF = {name: group for group, stages in STAGE_GROUPS.items() for name in (group, *stages)}
 _NUMBERED = re.compile(r"(IV|I{1,3}|[1-4])(?:\.0|([A-D]\d?))?")
 _OUTSIDE = re.compile(r"0(?:\.0|A|IS)?|X|IS|TIS")
 
@@ -31,7 +31,7 @@ def gdc_spelling(text: str) -> str:
 
 
 def _parse(text: str) -> str | None:
-    """I to IV, a half, None for a stage outside I to IV, or "?"."""
+    """I to IV, a stage group, None for a stage outside I to IV, or "?"."""
     bare = _bare(text)
     if numbered := _NUMBERED.fullmatch(bare):
         return STAGES[int(numbered[1]) - 1] if numbered[1].isdigit() else numbered[1]
@@ -63,7 +63,7 @@ def holds_stages(adata: AnnData, label: str) -> bool:
 
 def stage_groups(stages: pd.Series) -> pd.Series:
     """Early or late."""
-    return stages.map(_HALF_OF).astype(object)
+    return stages.map(_GROUP_OF).astype(object)
 
 
 def staged_tumours(adata: AnnData, label: str) -> Labelled:
@@ -77,7 +77,7 @@ def class_rows(adata: AnnData, label: str) -> Labelled:
 
 
 def early_or_late(adata: AnnData, label: str, minimum: int = 0) -> Labelled:
-    """The staged primary tumours with their halves; with `minimum`, each half must have that many."""
+    """The staged primary tumours with their stage groups; with `minimum`, each must have that many."""
     staged = staged_tumours(adata, label)
     rows = Labelled(stage_groups(staged.labels), staged.left_out)
     if minimum:

@@ -1,6 +1,8 @@
 """How long patients were followed, and whether they died."""
 
+import math
 import re
+from numbers import Real
 from unicodedata import normalize
 
 import pandas as pd
@@ -21,12 +23,14 @@ _DEAD = re.compile(r"(?:1(?:\.0*)?|true|dod|doc)$|1:|dead|deceased|died|death")
 
 def horizon_name(years: float) -> str:
     """The column that holds death within so many years."""
+    if not (isinstance(years, Real) and 0 < years < math.inf):
+        raise InputError(f"years={years!r} cannot be used; give a number above 0.")
     return f"death_within_{years:g}_years"
 
 
 def horizon_of(label: str) -> float | None:
     """The inverse of `horizon_name`; None for any other label."""
-    match = re.fullmatch(r"death_within_([\d.]+)_years", label)
+    match = re.fullmatch(r"death_within_([\d.e+-]+)_years", label)
     return float(match[1]) if match else None
 
 
@@ -67,3 +71,10 @@ def horizon_labels(adata: AnnData, years: float) -> pd.Series:
     known, horizon = follow_up(adata), years * DAYS_PER_YEAR
     dead = known["died"] & (known["days"] <= horizon)
     return dead.map({True: "Dead", False: "Alive"})[dead | (known["days"] >= horizon)]
+
+
+def with_horizon(adata: AnnData, label: str) -> AnnData:
+    """The same samples, with `label` made from their follow-up if it is an absent `horizon_name`."""
+    if label not in adata.obs and (years := horizon_of(label)):
+        adata.obs[label] = horizon_labels(adata, years)
+    return adata

@@ -24,7 +24,7 @@ class TrainingValues:
     """Per gene: whether it `varies`, its `mean`, and how many samples are `expressing` it."""
 
     def __init__(self, values: Values, unit: str) -> None:
-        self.values, self.unit, self.offset_free = values, unit, cohort_has_no_offset(values, unit)
+        self.values, self.unit, self.no_offset = values, unit, cohort_has_no_offset(values, unit)
         lows, highs, totals, counts = np.stack(self.map(_summary), axis=1)
         self.varies, self.expressing = highs.max(axis=0) > lows.min(axis=0), counts.sum(axis=0)
         self.mean = totals.sum(axis=0) / values.shape[0]
@@ -34,7 +34,7 @@ class TrainingValues:
 
         def run(rows: slice) -> R:
             x = self.values.look(rows) if columns is None else self.values.look(rows).take(columns, axis=1)
-            return function(unlogged(x.astype(np.float32, order="C"), self.unit, self.offset_free), rows)
+            return function(unlogged(x.astype(np.float32, order="C"), self.unit, self.no_offset), rows)
 
         return map_blocks(run, self.values.shape, "Scaling", _LEAST_ROWS)
 

@@ -1,11 +1,10 @@
 """The unit of expression values: where it is stated, and whether the values bear it out."""
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from renalis._data.slots import check_samples
+from renalis._data.slots import check_samples, check_unique
 from renalis._data.values import dense, dense_rows, stored_values
 from renalis._util.errors import InputError, check_choice
 from renalis._util.threads import map_blocks
@@ -21,7 +20,7 @@ LARGEST_LOG = 32
 _LOOKS_LOGGED = 25
 # A million with room for rounding, and fewer reads than any whole library has.
 _MILLION, _UNLOGGED_MILLION, _LIBRARY = 1.05e6, 1.5e6, 2e6
-_SHARES = ("cpm", "fpkm", "tpm")
+_PER_MILLION = ("cpm", "fpkm", "tpm")
 # Among this many expressed genes some are abundant and some are not, whatever the tissue.
 MANY_GENES = 500
 
@@ -47,43 +46,54 @@ def check_same_unit(first: AnnData, second: AnnData, layer: str | None) -> None:
         raise InputError(f"One set of samples is in {one!r} and the other in {other!r}; give both in one unit.")
 
 
-def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> str:
-    """The unit that the caller or the data state, once the values are seen to agree with it."""
+def checked_unit(
+    adata: AnnData, unit: str | None, layer: str | None = None, *, strict: bool = False
+) -> tuple[str, np.ndarray]:
+    """The unit that the caller or the data state, and how each sample's values contradict it, or empty text.
+
+    A few such samples are failed libraries. If half are, or if `strict`, the unit is refused.
+    """
     check_samples(adata)
-    x = stored_values(adata, layer)
-    try:
-        return _settled(adata, x, unit, layer)
-    except InputError as error:
-        if layer is None and "log1p" in adata.uns:
-            known = [name for name in adata.layers if name and stated_unit(adata, name)]
-            remedy = f"pass layer={known[0]!r}" if known else "keep the counts in a layer, and pass layer='counts'"
-            raise InputError(f"{error} scanpy has logged these values: {remedy}.") from None
-        raise
-
-
-def _settled(adata: AnnData, x: np.ndarray | sparse.spmatrix, unit: str | None, layer: str | None) -> str:
-    stated = stated_unit(adata, layer)
-    if unit is None and stated is None:
+    x, stated = stored_values(adata, layer), stated_unit(adata, layer)
+    logged_by_scanpy = layer is None and "log1p" in adata.uns
+    kept = [name for name in adata.layers if name and stated_unit(adata, name)]
+    remedy = f"pass layer={kept[0]!r}" if kept else "keep the counts in a layer, and pass layer='counts'"
+    advice = f" scanpy has logged these values: {remedy}." * logged_by_scanpy
+    if (unit := unit or stated) is None:
         raise InputError(
             "The unit of the expression values is not stated; give it with --unit, unit= or uns['unit']: "
-            f"one of {', '.join(UNITS)}."
+            f"one of {', '.join(UNITS)}.{advice}"
         )
-    unit = unit or stated
     check_choice("unit", unit, UNITS)
     if stated not in (None, unit):
         raise InputError(
-            f"The unit {unit!r} contradicts the data's own, {stated!r}; leave it out, or correct uns['unit']."
+            f"The unit {unit!r} contradicts the data's own, {stated!r}; leave it out, or correct uns['unit'].{advice}"
         )
-    if layer is None and str(unit).startswith(LOG) and adata.uns.get("log1p", {"base": 2}).get("base") != 2:
-        raise InputError(f"The unit {unit!r} contradicts uns['log1p'], a natural logarithm; use log1p(base=2).")
-    _check_values(x, str(unit), adata.obs_names)
-    return str(unit)
+    if logged_by_scanpy and unit.startswith(LOG) and adata.uns["log1p"].get("base") != 2:
+        raise InputError(f"The unit {unit!r} contradicts uns['log1p'], a natural logarithm; use log1p(base=2).{advice}")
+    faults, count = np.full(adata.n_obs, "", dtype=object), 0
+    for row in () if unit == "scaled" else _worth_a_look(x, unit):
+        values = dense(x[[row]])[0]
+        values = values[np.isfinite(values) & (values != 0)].astype(float)
+        if len(values) and (problem := _contradiction(values, unit)):
+            faults[row], count = f"is not in {unit}, or is a failed library: it {problem.partition(';')[0]}", count + 1
+            if strict or 2 * count > adata.n_obs:
+                raise InputError(
+                    f"The values contradict the unit {unit!r}: sample {adata.obs_names[row]!r} {problem}.{advice}"
+                )
+    return unit, faults
 
 
-def in_memory(adata: AnnData, unit: str | None, layer: str | None) -> AnnData:
+def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> str:
+    """The unit, once every sample's values are seen to agree with it."""
+    return checked_unit(adata, unit, layer, strict=True)[0]
+
+
+def in_memory(adata: AnnData, unit: str | None, layer: str | None, *, strict: bool = True) -> AnnData:
     """Only what a model reads, with the values as `X` and not copied."""
-    uns = {"unit": settle_unit(adata, unit, layer)} if unit or stated_unit(adata, layer) else {}
-    uns |= {name: adata.uns[name] for name in ["read"] if name in adata.uns}
+    uns = {"unit": checked_unit(adata, unit, layer, strict=strict)[0], "read": adata.uns.get("read", {})}
+    if strict:
+        check_unique(adata.var_names, "gene")
     lengths = {name: adata.layers[name] for name in [LENGTH_LAYER] if name in adata.layers}
     return AnnData(stored_values(adata, layer), adata.obs.copy(), adata.var.copy(), uns, layers=lengths)
 
@@ -99,19 +109,10 @@ def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:
             if unit.startswith(LOG):
                 return block.max(axis=1) <= LARGEST_LOG
             totals = block.sum(axis=1)
-        plausible = totals <= _MILLION if unit in _SHARES else totals >= _LIBRARY if unit == "counts" else True
+        plausible = totals <= _MILLION if unit in _PER_MILLION else totals >= _LIBRARY if unit == "counts" else True
         return plausible & (block.min(axis=1) >= 0) & (block.max(axis=1) >= _LOOKS_LOGGED)
 
     return np.flatnonzero(~np.concatenate(map_blocks(cleared, x.shape, "Checking the unit")))
-
-
-def _check_values(x: np.ndarray | sparse.spmatrix, unit: str, samples: pd.Index) -> None:
-    # Each sample is judged alone, so that its fate does not depend on the others.
-    for row in () if unit == "scaled" else _worth_a_look(x, unit):
-        values = dense(x[[row]])[0]
-        values = values[np.isfinite(values) & (values != 0)].astype(float)
-        if len(values) and (problem := _contradiction(values, unit)):
-            raise InputError(f"The values contradict the unit {unit!r}: sample {samples[row]!r} {problem}.")
 
 
 def _contradiction(values: np.ndarray, unit: str) -> str | None:
@@ -129,11 +130,11 @@ def _contradiction(values: np.ndarray, unit: str) -> str | None:
     total, whole = values.sum(), np.mean(values == np.round(values))
     counted = unit.endswith("counts")
     # Even a small panel has a gene with more reads than a logarithm could show.
-    if top < _LOOKS_LOGGED and (many or (counted and whole < 0.5 and len(values) >= 10)):
+    if top < _LOOKS_LOGGED and whole < 1 and (many or (counted and whole < 0.5 and len(values) >= 10)):
         return f"reaches only {top:.3g}, as logarithms do; if the values are logged, state {LOG + unit!r}"
     if unit in ("cpm", "tpm") and total > _MILLION:
         return f"adds up to {total:.3g}, more than a million; state 'counts' or whichever unit fits"
-    if many and unit in _SHARES and whole == 1 and total > _LIBRARY:
+    if many and unit in _PER_MILLION and whole == 1 and total > _LIBRARY:
         return f"holds only whole numbers that add up to {total:.3g}; state 'counts'"
     if many and unit == "counts" and whole < 0.05 and total < _LIBRARY:
         return f"holds fractions that add up to only {total:.3g}; state 'tpm', 'fpkm' or whichever unit fits"

@@ -47,7 +47,7 @@ def kipan(project: str | None = None) -> Samples:
 def _kept(model: "rn.models.Model") -> dict[str, Any]:
     return {
         "kind": model.kind,
-        "classes": model.classes_,
+        "classes": list(model.provenance_.class_sizes),
         "description": model.describe(),
         "genes": model.genes_,
         "class_genes": model.class_genes(),
@@ -55,20 +55,12 @@ def _kept(model: "rn.models.Model") -> dict[str, Any]:
     }
 
 
-def _labelled(x: Samples, label: str, horizon: float | None) -> tuple[AnnData, str]:
-    adata = samples_of(x)
-    if horizon is None:
-        return adata, label
-    rn.pp.horizon_label(adata, horizon)
-    return adata, horizon_name(horizon)
-
-
 def train(
     x: Samples, task: str, label: str | None = None, horizon: float | None = None, **settings: Any
 ) -> dict[str, Any]:
     """A trained model."""
     model = new_model(task, **settings)
-    return _kept(model.fit(*_labelled(x, label or model.default_label, horizon)))
+    return _kept(model.fit(samples_of(x), label if horizon is None else horizon_name(horizon)))
 
 
 def load(model: np.ndarray) -> dict[str, Any]:
@@ -99,8 +91,9 @@ def predict(
         return {"calls": trained.predict(adata)}
     if not isinstance(trained, rn.models.StageClassifier):
         raise InputError("Only a model of stage has dendrograms; leave dendrogram out.")
-    trees = {sample: _tree(tree) for sample, tree in trained.dendrograms(adata, **options).items()}
-    return {"calls": trained.predict(adata), "trees": trees}
+    results = trained.apply(adata, features=True)
+    trees = {sample: _tree(tree) for sample, tree in trained.dendrograms(results, **options).items()}
+    return {"calls": results.table, "trees": trees}
 
 
 def explain(x: Samples, model: bytes | np.ndarray, n_genes: int) -> pd.DataFrame:
@@ -120,8 +113,8 @@ def evaluate(
 ) -> dict[str, Any]:  # fmt: skip
     """What `tl.evaluate` finds, and the same as a file for plots and the report."""
     model = new_model(task, seed=seed, **settings)
-    adata, column = _labelled(x, label or model.default_label, horizon)
-    other = None if external is None else _labelled(external, column, horizon)[0]
+    adata, column = samples_of(x), label if horizon is None else horizon_name(horizon)
+    other = None if external is None else samples_of(external)
     design: dict[str, Any] = {"folds": folds, "repeats": repeats, "batch": batch, "hold_out_batches": hold_out_batches}
     rn.tl.evaluate(adata, model, column, seed=seed, external=other, **design)
     result = adata.uns["evaluate"]

@@ -13,13 +13,6 @@ from renalis._util.errors import InputError, RenalisError
 from renalis.cli._arguments import parser
 
 
-def _tune_own_process() -> None:
-    """Save a third of a short command: anndata would load these two if installed, and imports make little garbage."""
-    for unused in ("dask", "xarray"):
-        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
-    gc.set_threshold(200_000)
-
-
 def _discard_output() -> None:
     """The reader, such as `head`, has left. The job goes on, and Python's last flush must not fail either."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -37,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gives one line on standard error and exit code 2."""
     arguments = parser().parse_args(argv)
     if argv is None:
-        _tune_own_process()
+        gc.set_threshold(200_000)  # imports make little garbage, and are most of a short command
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("renalis")

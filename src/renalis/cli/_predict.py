@@ -3,12 +3,14 @@
 from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import renalis as rn
+from renalis._data.slots import read_account
 from renalis._r.session import resolve_backend
 from renalis._util.errors import InputError
 from renalis._util.files import atomic_write
-from renalis._util.messages import info, quiet
+from renalis._util.messages import info
 from renalis.cli._shared import check_outputs, read_cohorts
 from renalis.io._write import check_table_format
 
@@ -20,24 +22,29 @@ def run(arguments: Namespace) -> None:
     for path in filter(None, outputs[:2]):
         check_table_format(path)
     model = rn.models.load(arguments.model)
-    drawing = {"n_jobs": arguments.jobs} | ({"backend": arguments.backend} if arguments.backend else {})
-    if arguments.backend and not (arguments.report and getattr(model, "reference_", None) is not None):
-        raise InputError(
-            "--backend draws the dendrograms of a stage model's --report, and there are none; leave it out."
-        )
-    if arguments.backend == "r":
-        resolve_backend("r", "pvclust")
+    if arguments.report or arguments.backend:
+        from renalis.report._predictions import draws_dendrograms, of_results
+
+        if arguments.backend and not (arguments.report and draws_dendrograms(model)):
+            raise InputError(
+                "--backend draws the dendrograms of a stage model's --report, and there are none; leave it out."
+            )
+    drawing: dict[str, Any] = {"n_jobs": arguments.jobs} | (
+        {"backend": resolve_backend(arguments.backend, "pvclust")} if arguments.backend else {}
+    )
     (adata,) = read_cohorts(arguments, [])
-    tables = {arguments.output: (table := model.predict(adata))}
-    if arguments.genes:
-        with quiet():
-            tables[arguments.genes] = model.explain(adata)
+    results = model.apply(
+        adata, n_genes=10 if arguments.genes or arguments.report else None, features=bool(arguments.report)
+    )
+    tables = {arguments.output: (table := results.table)} | (
+        {arguments.genes: results.genes} if arguments.genes else {}
+    )
     piped = tables.pop(Path("-"), None)
     with ExitStack() as drafts:
         for path, rows in tables.items():
             rn.io.write_table(rows, drafts.enter_context(atomic_write(path)))
         if arguments.report:
-            rn.report.cohort(adata, model, arguments.report, **drawing)
+            of_results(results, model, arguments.report, read_account(adata), **drawing)
     if piped is not None:
         rn.io.write_table(piped, "-")
     calls, statuses = (

@@ -13,7 +13,7 @@ def run(arguments: Namespace) -> None:
     """Fit and save."""
     check_outputs([arguments.output], [*arguments.inputs, *arguments.clinical, arguments.tx2gene])
     model, scratch = model_of(arguments), None
-    if isinstance(model, CostHDL) and model.solver == "full" and model.checkpoint is None:
+    if isinstance(model, CostHDL) and model.method == "paper" and model.checkpoint is None:
         model.checkpoint = scratch = arguments.output.with_name(f"{arguments.output.name}.checkpoint")
         info(f"Keeping the state in {scratch}. If this command is stopped, run it again to resume.")
     (adata,), label = labelled_samples(arguments, model.default_label)

@@ -1,11 +1,9 @@
 """From the options of `train` and `evaluate` to a model and its labelled samples."""
 
 from argparse import Namespace
-from dataclasses import fields
 
 from anndata import AnnData
 
-from renalis import pp
 from renalis._core.networks.network import TABLE_4
 from renalis._data.survival import DAYS, VITAL_LABEL, horizon_name, horizon_of
 from renalis._util.errors import InputError
@@ -24,7 +22,7 @@ _SETTINGS = {
 
 def model_of(arguments: Namespace) -> Model:
     """The untrained model that the options describe."""
-    known = {field.name for field in fields(KINDS[arguments.task])}
+    known = KINDS[arguments.task]().get_params()
     settings = {"seed": arguments.seed, "n_jobs": arguments.jobs}
     for option, name in _SETTINGS.items():
         # Native code is what every task runs.
@@ -36,7 +34,7 @@ def model_of(arguments: Namespace) -> Model:
         if networks != "table4" and not networks.isdecimal():
             raise InputError(f"--networks {networks} cannot be used; give a number or table4.")
         settings["networks"] = TABLE_4 if networks == "table4" else int(networks)
-    return new_model(arguments.task, arguments.method, **settings)
+    return new_model(arguments.task, method=arguments.method, **settings)
 
 
 def check_no_settings(arguments: Namespace) -> None:
@@ -52,13 +50,8 @@ def labelled_samples(arguments: Namespace, usual_label: str) -> tuple[list[AnnDa
     if arguments.horizon is not None and (arguments.label or arguments.task != "prognosis"):
         raise InputError("--horizon makes the label of a prognosis; give it with that task, and without --label.")
     label = arguments.label or (usual_label if arguments.horizon is None else horizon_name(arguments.horizon))
-    years = horizon_of(label) if arguments.horizon is None else arguments.horizon
     cohorts = [(arguments.inputs, arguments.unit)]
     if getattr(arguments, "external", None):
         cohorts.append((arguments.external, arguments.external_unit or arguments.unit))
-    needed = [label] if years is None else [label, VITAL_LABEL, DAYS]
-    found = read_cohorts(arguments, [*needed, *filter(None, [getattr(arguments, "batch", None)])], *cohorts)
-    for adata in found:
-        if years is not None and (arguments.horizon is not None or label not in adata.obs):
-            pp.horizon_label(adata, years)
-    return found, label
+    needed = [label] if horizon_of(label) is None else [label, VITAL_LABEL, DAYS]
+    return read_cohorts(arguments, [*needed, *filter(None, [getattr(arguments, "batch", None)])], *cohorts), label

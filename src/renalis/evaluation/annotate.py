@@ -3,56 +3,55 @@
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.results import params, result_holder, storable_names
+from renalis._data.results import params, storable_names, storable_table, store
 from renalis._data.sample_types import PRIMARY
 from renalis._data.samples import sample_kinds
 from renalis._data.stages import STAGE_LABEL, STAGES, read_stages, stage_groups
-from renalis._data.units import settle_unit
-from renalis._data.values import stored_values
+from renalis._data.units import in_memory
 from renalis._util.errors import InputError
+from renalis._util.files import StrPath
 from renalis._util.messages import note
-from renalis.evaluation.estimators import Model
+from renalis.models._base import Model
+from renalis.models._load import load
+from renalis.models._prognosis import CostHDL
+from renalis.models._stage import StageClassifier
 
 
 def annotate(
     adata: AnnData,
-    model: Model,
+    model: Model | StrPath,
     *,
     unit: str | None = None,
     layer: str | None = None,
-    key_added: str = "renalis",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Store ``model.predict(adata)`` where scanpy's plots find it.
 
     Returns
     -------
-    A copy if `copy`. Writes each column of the prediction to ``obs[key_added + "_" + column]``, the
-    probabilities also to ``obsm[key_added]``, and ``uns[key_added]["params"]``. A `models.CostHDL` also writes its
-    deep features to ``obsm["X_" + key_added]``, ready for ``scanpy.pp.neighbors(use_rep=...)``.
+    A copy if `copy`. Writes each column of the prediction to ``obs["renalis_" + column]``, the
+    probabilities also to ``obsm["renalis"]``, and ``uns["annotate"]["params"]``. A `models.CostHDL` also writes its
+    deep features to ``obsm["X_renalis"]``, ready for ``scanpy.pp.neighbors(use_rep=...)``.
     """
-    table = model.predict(adata, unit=unit, layer=layer).drop(columns="sample").set_axis(adata.obs_names)
+    model, key = load(model), key_added or "renalis"
+    results = model.apply(adata, features=isinstance(model, CostHDL), unit=unit, layer=layer)
+    table = storable_table(results.table.drop(columns="sample").set_axis(adata.obs_names))
     table = table.set_axis(storable_names(table.columns), axis=1)
-    features = model.transform(adata, unit=unit, layer=layer) if hasattr(model, "transform") else None
-    adata = result_holder(adata, copy)
-    if features is not None:
-        adata.obsm[f"X_{key_added}"] = features
-    for name, values in table.items():
-        adata.obs[f"{key_added}_{name}"] = values if name.startswith("p_") else values.astype("category")
-    adata.obsm[key_added] = table.filter(regex="^p_")
-    adata.uns[key_added] = {"params": params(model=repr(model), unit=unit, layer=layer)}
-    return adata if copy else None
+    obsm = {key: table.select_dtypes(float)} | ({} if results.features is None else {f"X_{key}": results.features})
+    uns = {key_added or "annotate": {"params": params(model=model.name, unit=unit, layer=layer)}}
+    return store(adata, copy, uns=uns, obs=dict(table.add_prefix(f"{key}_").items()), obsm=obsm)
 
 
 def stage_unstaged(
     adata: AnnData,
-    model: Model,
+    model: Model | StrPath,
     *,
     label: str = STAGE_LABEL,
     clinical_label: str = "ajcc_clinical_stage",
     unit: str | None = None,
     layer: str | None = None,
-    key_added: str = "unstaged",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Stage the primary tumours that have no pathological stage (the paper's section 3.5).
@@ -61,14 +60,15 @@ def stage_unstaged(
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns[key_added]``: ``predictions`` (with ``clinical_stage``); ``agreement``, the
+    A copy if `copy`. Writes ``uns["stage_unstaged"]``: ``predictions`` (with ``clinical_stage``); ``agreement``, the
     number ``compared`` and how many agree on the ``half`` and on the ``stage``; ``notes``; ``params``.
     """
     unstaged = (read_stages(adata, label).isna() & (sample_kinds(adata) == PRIMARY)).to_numpy()
     if not unstaged.any():
         raise InputError(f"Every primary tumour has a stage in {label!r}; use model.predict for staged ones.")
-    uns = {"unit": settle_unit(adata, unit, layer)}
-    subset = AnnData(stored_values(adata, layer)[unstaged], adata.obs[unstaged].copy(), adata.var.copy(), uns)
+    if not isinstance(model := load(model), StageClassifier):
+        raise InputError(f"This is a model of {model.kind}; give one of stage.")
+    subset = in_memory(adata, unit, layer)[unstaged].copy()
     table = model.predict(subset)
     known = clinical_label in subset.obs
     clinical = pd.Series(read_stages(subset, clinical_label).to_numpy() if known else None, table.index, dtype=object)
@@ -78,11 +78,10 @@ def stage_unstaged(
         "stage": int((clinical.isin(STAGES) & (clinical == table["substage"].astype(object))).sum()),
     }
     notes = [] if agreement["compared"] else [note("No unstaged patient has a clinical stage to compare with.")]
-    adata = result_holder(adata, copy)
-    adata.uns[key_added] = {
-        "predictions": table.assign(clinical_stage=clinical.astype("category")),
+    result = {
+        "predictions": storable_table(table.assign(clinical_stage=clinical)),
         "agreement": agreement,
         "notes": notes,
-        "params": params(model=repr(model), label=label, clinical_label=clinical_label, layer=layer),
+        "params": params(model=model.name, label=label, clinical_label=clinical_label, layer=layer),
     }
-    return adata if copy else None
+    return store(adata, copy, uns={key_added or "stage_unstaged": result})

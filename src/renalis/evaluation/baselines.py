@@ -1,30 +1,37 @@
 """The simple answers that a model has to beat."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from renalis._core.uncertainty.calibration import Calibration, Rule
-from renalis._data.profile import Profile
+from renalis._data.normaliser import standardised
 from renalis._data.samples import as_text
 from renalis._data.stages import STAGE_LABEL, holds_stages, read_stages
-from renalis.evaluation.estimators import calls_table
 
 _PENALTIES_PER_GENE = np.geomspace(1e-3, 30, 10)
 
 
+def calls_table(classes: Sequence[str] | pd.Index, p: np.ndarray, calls: np.ndarray) -> pd.DataFrame:
+    """The columns of a prediction, for a method that has no status of its own."""
+    table = {"prediction": np.asarray(classes)[calls], "status": "ok"}
+    return pd.DataFrame(table | {f"p_{name}": column for name, column in zip(classes, p.T, strict=True)})
+
+
 def majority(sizes: pd.Series, n_samples: int) -> pd.DataFrame:
-    """The largest class, with the classes' shares as probabilities."""
+    """The largest class, with the classes' fractions as probabilities."""
     p = np.tile(sizes / sizes.sum(), (n_samples, 1))
     return calls_table(sizes.index, p, p.argmax(axis=1))
 
 
 def by_category(train: pd.Series, test: pd.Series, labels: pd.Series) -> pd.DataFrame:
-    """The class that a category holds most of, beyond its share of all."""
-    shares = labels.value_counts(normalize=True).sort_index()
-    counts = pd.crosstab(train[labels.index], labels).reindex(index=test, columns=shares.index).fillna(0) + shares
+    """The class that a category holds most of, beyond its fraction of all."""
+    overall = labels.value_counts(normalize=True).sort_index()
+    counts = pd.crosstab(train[labels.index], labels).reindex(index=test, columns=overall.index).fillna(0) + overall
     p = counts.to_numpy() / counts.to_numpy().sum(axis=1, keepdims=True)
-    return calls_table(shares.index, p, (p / shares.to_numpy() + 1e-9 * p).argmax(axis=1))
+    return calls_table(overall.index, p, (p / overall.to_numpy() + 1e-9 * p).argmax(axis=1))
 
 
 def _ridge(train: AnnData, test: AnnData, labels: pd.Series, rule: Rule) -> pd.DataFrame:
@@ -32,8 +39,7 @@ def _ridge(train: AnnData, test: AnnData, labels: pd.Series, rule: Rule) -> pd.D
     from sklearn.linear_model import RidgeCV
 
     codes, classes = pd.factorize(labels, sort=True)
-    profile, x = Profile.learn(train, labels.index, train.uns["unit"], None)
-    new = profile.standardised(test, x)
+    x, new = standardised(train, labels.index, test)
     fit = RidgeCV(_PENALTIES_PER_GENE * x.shape[1], scoring="neg_mean_squared_error", store_cv_results=True)
     fit.fit(x, np.eye(len(classes))[codes])
     held_out = fit.cv_results_[..., np.abs(fit.alphas - fit.alpha_).argmin()].astype(float)
@@ -45,8 +51,7 @@ def _ridge(train: AnnData, test: AnnData, labels: pd.Series, rule: Rule) -> pd.D
 def baseline_calls(train: AnnData, test: AnnData, labels: pd.Series, label: str, rule: Rule) -> dict[str, pd.DataFrame]:
     """Each baseline's calls on `test`. The ridge makes its calls by the model's own `rule`."""
     tables = {"majority": majority(labels.value_counts().sort_index(), test.n_obs)}
-    if "unit" in train.uns:
-        tables["ridge"] = _ridge(train, test, labels, rule)
+    tables["ridge"] = _ridge(train, test, labels, rule)
     if label == "project":
         return tables
     if "project" in train.obs and "project" in test.obs and train.obs["project"][labels.index].nunique() > 1:

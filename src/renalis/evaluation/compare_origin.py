@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from renalis._core.relief.estimators import ReliefFkRF, ReliefFkRFw
 from renalis._data.replicates import independent_patients
-from renalis._data.results import params, result_holder, storable_table
+from renalis._data.results import params, storable_table, store
 from renalis._data.samples import only_these
 from renalis._data.scale import log_values
 from renalis._data.tissues import ORIGIN_LABEL, origin_rows
@@ -38,7 +38,7 @@ def compare_origin(
     n_jobs: int = -1,
     unit: str | None = None,
     layer: str | None = None,
-    key_added: str = "origin_classifiers",
+    key_added: str | None = None,
     copy: bool = False,
     **settings: Any,
 ) -> AnnData | None:
@@ -48,8 +48,8 @@ def compare_origin(
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns[key_added]``: ``per_class``, the paper's five measures of each class against the
-    rest; ``table``, their means over classes, where the paper's accuracy is ``one_vs_rest_accuracy`` and
+    A copy if `copy`. Writes ``uns["compare_origin"]``: ``per_class``, the paper's five measures of each class
+    against the rest; ``table``, their means, where the paper's accuracy is ``one_vs_rest_accuracy`` and
     ``accuracy`` is the plain share of right calls; ``predictions``, for `pl.confusion`; and ``params``.
     """
     rows = origin_rows(adata, label, normals=False, metastases=False)
@@ -91,8 +91,7 @@ def compare_origin(
     )
     table = per_class.groupby("classifier", sort=False).mean().rename(columns={"accuracy": "one_vs_rest_accuracy"})
     table.insert(0, "accuracy", [(part["prediction"] == part["truth"]).mean() for part in by_classifier.values()])
-    adata = result_holder(adata, copy)
-    adata.uns[key_added] = {
+    result = {
         "table": table.rename_axis(None),
         "per_class": storable_table(per_class.reset_index()),
         "predictions": storable_table(predictions),
@@ -100,4 +99,4 @@ def compare_origin(
             label=label, folds=folds, repeats=repeats, n_trees=n_trees, seed=seed, layer=layer, **settings
         ),
     }
-    return adata if copy else None
+    return store(adata, copy, uns={key_added or "compare_origin": result})

@@ -20,13 +20,15 @@ from renalis._data.replicates import independent_patients
 from renalis._data.results import params, result_holder, storable_table
 from renalis._data.stages import STAGE_LABEL, class_rows
 from renalis._data.survival import VITAL_LABEL
-from renalis._data.units import in_memory, settle_unit
+from renalis._data.units import in_memory
 from renalis._util.errors import InputError
 from renalis._util.messages import info, progress, quiet
 from renalis.evaluation.evaluate import evaluate
 from renalis.evaluation.feature_maps import shallow_features
 from renalis.evaluation.scores import fold_means
 from renalis.evaluation.splits import Split, patient_splits
+from renalis.models._load import load
+from renalis.models._prognosis import CostHDL
 
 # The columns that can stand for each of the paper's tasks, best first.
 _TASKS = (("sample_type",), ("icd_10_code", "primary_diagnosis", "project"), (STAGE_LABEL,), (VITAL_LABEL,))
@@ -98,7 +100,7 @@ def compare_prognosis(
     n_jobs: int = -1,
     unit: str | None = None,
     layer: str | None = None,
-    key_added: str = "prognosis_tables",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Rebuild the paper's Tables 5 to 9: `model` with each loss, and the 20 baselines, on the same folds.
@@ -114,12 +116,12 @@ def compare_prognosis(
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns[key_added]``: ``losses`` (Table 5) and ``classifiers`` (Tables 6 to 9), each with
-    ``label``, ``accuracy`` and macro ``precision``, ``recall`` and ``f1`` as means over folds; and ``params``.
+    A copy if `copy`. Writes ``uns["compare_prognosis"]``: ``losses`` (Table 5) and ``classifiers`` (Tables 6 to 9),
+    each with ``label``, ``accuracy`` and macro ``precision``, ``recall`` and ``f1`` as means over folds; ``params``.
     """
-    if not hasattr(model, "loss"):
+    if not isinstance(model := load(model), CostHDL):
         raise InputError(f"The tables compare a CostHDL model, not {type(model).__name__}; give one.")
-    holder, cohort = result_holder(adata, copy), in_memory(adata, settle_unit(adata, unit, layer), layer)
+    holder, cohort = result_holder(adata, copy), in_memory(adata, unit, layer)
     labels = _tasks_of(cohort, folds) if labels is None else [labels] if isinstance(labels, str) else list(labels)
     crossed: dict[str, Any] = {"folds": folds, "repeats": repeats, "seed": seed}
     losses, classifiers = [], []
@@ -138,7 +140,7 @@ def compare_prognosis(
             classifiers.append({"label": label} | dict(zip(design, names, strict=True)) | figures)
         ours = {name: losses[-1][name] for name in _PAPER_MEASURES.values()}
         classifiers.append({"label": label, "classifier": "COST-HDL", "features": "deep", "sampling": "none"} | ours)
-    holder.uns[key_added] = {
+    holder.uns[key_added or "compare_prognosis"] = {
         "losses": storable_table(pd.DataFrame(losses)),
         "classifiers": storable_table(pd.DataFrame(classifiers)),
         "params": params(model=repr(model), layer=layer, **crossed),

@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 from renalis._core.folds import deal_folds
 from renalis._core.networks.network import Network, NetworkSpec
 from renalis._core.uncertainty.metrics import HEADLINE, score
-from renalis._data.results import params, result_holder
+from renalis._data.results import params, store
 from renalis._data.samples import patients
 from renalis._data.scale import check_logged
 from renalis._data.slots import GeneMask
@@ -68,7 +68,7 @@ def compare_classifiers(
     n_jobs: int = -1,
     mask_var: GeneMask = "stage_panel",
     layer: str | None = None,
-    key_added: str = "classifiers",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Tune five kinds of classifier on the same folds of `adata`, and score each once on `validation`.
@@ -79,7 +79,7 @@ def compare_classifiers(
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns[key_added]`` (``table``, a row per classifier; ``params``).
+    A copy if `copy`. Writes ``uns["compare_classifiers"]`` (``table``, a row per classifier; ``params``).
     """
     check_count("n_settings", n_settings)
     check_logged(adata, layer)
@@ -121,9 +121,8 @@ def compare_classifiers(
         ", ".join(f"{name}={value:{'.3g' if isinstance(value, float) else ''}}" for name, value in settings.items())
         for settings in chosen
     ]
-    adata = result_holder(adata, copy)
-    adata.uns[key_added] = {
+    result = {
         "table": table,
         "params": params(label=label, n_settings=n_settings, folds=folds, seed=seed, layer=layer),
     }
-    return adata if copy else None
+    return store(adata, copy, uns={key_added or "compare_classifiers": result})

@@ -1,59 +1,64 @@
-"""What tools ask of a model, and scikit-learn classifiers dressed to fit."""
+"""A scikit-learn classifier in the place of a renalis model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.samples import labelled_rows
-from renalis._data.scale import Scale
-from renalis._data.units import settle_unit
-from renalis._data.values import Values, check_present
+from renalis._data.library_size import LibrarySize
+from renalis._data.normaliser import Normaliser
+from renalis._data.samples import Labelled, labelled_rows
+from renalis._data.values import check_present
+from renalis.evaluation.baselines import calls_table
+from renalis.models._classifier import Classifier
+from renalis.models._cohort import Cohort
+from renalis.models._method import Learned, Method, Results
 
 
-class Model(Protocol):
-    """Anything that learns from an AnnData and calls new samples.
+@dataclass(eq=False, repr=False, kw_only=True)
+class SklearnClassifier(Classifier):
+    """It is fitted to the log values of all genes, and is neither calibrated nor checked."""
 
-    A model whose classes are not the label's own values also has ``targets(adata, label)``.
-    """
+    kind: ClassVar[str] = "scikit-learn"
+    default_label: ClassVar[str] = ""
+    methods: ClassVar = {"estimator": Method(n_folds=0)}
 
-    def fit(self, adata: AnnData, label: str) -> Self:
-        """Learn everything anew from these samples alone."""
+    estimator: Any = None
 
-    def predict(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> pd.DataFrame:
-        """A row per sample, in order, with ``sample``, ``prediction``, ``status`` and ``p_<class>``."""
+    def __repr__(self) -> str:
+        return " ".join(repr(self.estimator).split())
 
+    def targets(self, adata: AnnData, label: str) -> Labelled:
+        """The labelled primary tumours, one per patient; or all tissues, if the label tells them apart."""
+        return labelled_rows(adata, label)
 
-def calls_table(classes: Sequence[str] | pd.Index, p: np.ndarray, calls: np.ndarray) -> pd.DataFrame:
-    """The columns of a prediction, for a method that has no status of its own."""
-    table = {"prediction": np.asarray(classes)[calls], "status": "ok"}
-    return pd.DataFrame(table | {f"p_{name}": column for name, column in zip(classes, p.T, strict=True)})
+    def _learn(self, cohort: Cohort) -> Learned:
+        raise NotImplementedError
 
-
-@dataclass
-class OnLogValues:
-    """A scikit-learn classifier or pipeline, fitted to the log values of all genes."""
-
-    estimator: Any
-
-    def fit(self, adata: AnnData, label: str) -> Self:
+    def fit(self, adata: AnnData, label: str | None = None, **_: Any) -> Self:
         """Fit a fresh clone."""
         from sklearn.base import clone
 
-        labels = labelled_rows(adata, label).labels
-        self.genes_ = adata.var_names
-        self.scale_, x = Scale.learn(Values(adata, samples=labels.index), settle_unit(adata, None), adata.var)
-        self.fitted_ = clone(self.estimator).fit(x, labels.to_numpy(dtype=str))
+        labels = self.training_rows(adata, str(label)).labels
+        library, logged = LibrarySize.learn(adata, labels.index)
+        no_genes = pd.DataFrame(columns=["length", "reference"], dtype=float)
+        self.normaliser_, self.notes_ = (
+            Normaliser(library.unit.removeprefix("log2_"), 1, library.floor < 0, no_genes, library),
+            [],
+        )
+        self.genes_, self.fitted_ = logged.var, clone(self.estimator).fit(logged.X, labels.to_numpy(dtype=str))
         return self
 
-    def predict(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> pd.DataFrame:
+    def apply(self, adata: AnnData, **_: Any) -> Results:
         """Calls and probabilities."""
-        x = self.scale_.apply(adata, self.genes_, settle_unit(adata, unit, layer), layer)
-        check_present(self.genes_, self.genes_[~np.isnan(x[0])], adata.var_names)
-        chances = self.fitted_.predict_proba(x)
-        table = calls_table(self.fitted_.classes_, chances, np.argmax(chances, axis=1))
-        table.insert(0, "sample", adata.obs_names)
-        return table
+        x = self.normaliser_.apply(adata)
+        check_present(self.genes_.index, self.genes_.index[~np.isnan(x).any(axis=0)], adata.var_names)
+        p = self.fitted_.predict_proba(x)
+        table = calls_table(self.fitted_.classes_, p, p.argmax(axis=1))
+        return Results(table, table)
+
+    def class_genes(self, n_genes: int = 20) -> pd.DataFrame:
+        """None are known."""
+        return pd.DataFrame({"gene": []})

@@ -9,13 +9,16 @@ from anndata import AnnData
 from renalis._core.folds import deal_folds
 from renalis._core.lasso.path import cross_validate
 from renalis._core.low_rank import principal_axes, spaced_rows
-from renalis._data.profile import Profile
-from renalis._data.results import params, result_holder
+from renalis._data.normaliser import standardised
+from renalis._data.results import params, store
 from renalis._data.samples import check_classes
 from renalis._data.stages import class_rows
-from renalis._data.units import in_memory, settle_unit
+from renalis._data.survival import with_horizon
+from renalis._data.units import in_memory
 from renalis._util.errors import InputError, check_count
 from renalis._util.messages import progress
+from renalis.models._load import load
+from renalis.models._prognosis import CostHDL
 
 _COMPONENTS, _LEAST_GENES = 100, 2
 
@@ -40,8 +43,7 @@ def shallow_features(
     train: AnnData, labels: pd.Series, test: AnnData, seed: int, n_jobs: int
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """100 principal components, and the genes that a lasso selects: for the labelled rows, and for `test`."""
-    profile, x = Profile.learn(train, labels.index, train.uns["unit"], None)
-    new = profile.standardised(test, x)
+    x, new = standardised(train, labels.index, test)
     axes, spread = principal_axes(spaced_rows(x, 2000), _COMPONENTS)
     axes = axes / np.sqrt(np.square(spread).mean())  # a mean variance of 1, as the kernel SVM and the network expect
 
@@ -58,7 +60,7 @@ def feature_maps(
     n_jobs: int = -1,
     unit: str | None = None,
     layer: str | None = None,
-    key_added: str = "tsne",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Place the samples by t-SNE of a trained CostHDL's deep features, of PCA and of LASSO (Figures 2 to 5).
@@ -71,33 +73,29 @@ def feature_maps(
 
     Returns
     -------
-    A copy if `copy`. Writes ``obsm["X_" + key_added + "_deep"]`` and its ``_pca`` and ``_lasso`` kin, for
-    `pl.feature_map` or scanpy's ``pl.embedding``, and ``uns[key_added + "_maps"]`` (``n_features``, ``params``).
+    A copy if `copy`. Writes ``obsm["X_tsne_deep"]`` and its ``_pca`` and ``_lasso`` kin, for
+    `pl.feature_map` or scanpy's ``pl.embedding``, and ``uns["feature_maps"]`` (``n_features``, ``params``).
     """
     from sklearn.manifold import TSNE
 
-    if not hasattr(model, "transform"):
+    if not isinstance(model := load(model), CostHDL):
         raise InputError(f"Deep features come from a CostHDL model, not {type(model).__name__}; give one.")
-    shown = in_memory(adata, settle_unit(adata, unit, layer), layer)
+    shown = in_memory(adata, unit, layer)
     check_count("samples", shown.n_obs, 4)
     features = {"deep": np.nan_to_num(model.transform(shown))}
-    train = shown if training is None else in_memory(training, settle_unit(training, unit, layer), layer)
+    train = shown if training is None else in_memory(training, unit, layer)
     label = model.provenance_.label
-    rows = class_rows(train, label)
+    rows = class_rows(with_horizon(train, label), label)
     check_classes(rows, label, 1)
     features |= {
         name.lower(): new for name, (_, new) in shallow_features(train, rows.labels, shown, seed, n_jobs).items()
     }
-    adata = result_holder(adata, copy)
+    maps, perplexity = {}, min(30, (shown.n_obs - 1) / 3)
     for name, values in progress(features.items(), "t-SNE"):
-        tsne = TSNE(
-            perplexity=min(30, (len(values) - 1) / 3),
-            random_state=seed,
-            init="pca" if values.shape[1] > 1 else "random",
-        )
-        adata.obsm[f"X_{key_added}_{name}"] = tsne.fit_transform(values)
-    adata.uns[f"{key_added}_maps"] = {
+        tsne = TSNE(perplexity=perplexity, random_state=seed, init="pca" if values.shape[1] > 1 else "random")
+        maps[f"X_{key_added or 'tsne'}_{name}"] = tsne.fit_transform(values)
+    result = {
         "n_features": {name: values.shape[1] for name, values in features.items()},
         "params": params(model=repr(model), label=label, seed=seed, layer=layer),
     }
-    return adata if copy else None
+    return store(adata, copy, uns={key_added or "feature_maps": result}, obsm=maps)

@@ -1,6 +1,6 @@
 """From held-out predictions to figures, with intervals from resampling patients."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -59,12 +59,12 @@ def resampled_weights(patients: pd.Series, seed: int) -> np.ndarray:
 def with_interval(name: str, values: np.ndarray, n_patients: float = np.inf) -> dict[str, float]:
     """The figure of the first weighting, and the middle 95% of the others.
 
-    Resampling finds no doubt in a perfect or a zero share, so that gets Wilson's interval for its `n_patients`.
+    Resampling finds no spread in a perfect or a zero score, so that gets Wilson's interval for its `n_patients`.
     """
     known = values[1:][~np.isnan(values[1:])]
     lower, upper = np.quantile(known, [0.025, 0.975]) if len(known) else (np.nan, np.nan)
-    doubt = _Z**2 / (n_patients + _Z**2)
-    lower, upper = (1 - doubt, 1) if lower > 1 - 1e-9 else (0, doubt) if upper == lower == 0 else (lower, upper)
+    margin = _Z**2 / (n_patients + _Z**2)
+    lower, upper = (1 - margin, 1) if lower > 1 - 1e-9 else (0, margin) if upper == lower == 0 else (lower, upper)
     return {name: float(values[0]), f"{name}_lower": lower, f"{name}_upper": upper}
 
 
@@ -131,7 +131,7 @@ def _groups(tables: Mapping[str, pd.DataFrame], groups: pd.DataFrame, classes: l
 
 
 def substage_scores(table: pd.DataFrame, stages: pd.Series) -> pd.DataFrame:
-    """How well the probabilities tell each half's two stages apart, given the true half."""
+    """How well the probabilities tell each stage group's two stages apart, given the true group."""
     rows = {}
     for pair in STAGE_GROUPS.values():
         part = table[stages.isin(pair).to_numpy()].assign(truth=stages[stages.isin(pair)].to_numpy())
@@ -149,12 +149,12 @@ def substage_scores(table: pd.DataFrame, stages: pd.Series) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def gene_stability(lists: list[list[str]]) -> dict[str, Any]:
+def gene_stability(lists: Sequence[list[str]]) -> dict[str, Any]:
     """How much the folds' strongest genes agree."""
     sets = [set(genes) for genes in lists]
     overlaps = [len(first & second) / max(len(first | second), 1) for first, second in combinations(sets, 2)]
-    shares = pd.Series([gene for genes in sets for gene in sorted(genes)], dtype=object).value_counts() / len(sets)
-    return {"jaccard": float(np.mean(overlaps)), "genes": shares.rename_axis(None).to_frame("share_of_folds")}
+    fractions = pd.Series([gene for genes in sets for gene in sorted(genes)], dtype=object).value_counts() / len(sets)
+    return {"jaccard": float(np.mean(overlaps)), "genes": fractions.rename_axis(None).to_frame("share_of_folds")}
 
 
 def summarise(

@@ -56,12 +56,14 @@ def patient_splits(
 
 
 def batch_splits(
-    patient: pd.Series, batch: pd.Series, rows: Labelled, *, folds: int, repeats: int, seed: int, also: pd.Index
+    patient: pd.Series, batches: pd.DataFrame, rows: Labelled, *, folds: int, repeats: int, seed: int, also: pd.Index
 ) -> list[Split]:
-    """Folds of whole batches, as even in size as they allow. Batches that share a patient go together."""
+    """Folds of whole batches of the first kind, as even as they allow. Batches that share a patient go together."""
     check_count("folds", folds, 2)
     check_count("repeats", repeats)
-    owner = pd.factorize(patient)[0]
+    if batches.empty:
+        raise InputError("There are no batches to hold out; name their column with --batch or batch=.")
+    owner, batch = pd.factorize(patient)[0], batches.iloc[:, 0]
     pairs = np.column_stack([np.arange(len(owner)), np.unique(owner, return_index=True)[1][owner]])
     group = pd.Series(merged_groups(pd.factorize(batch, sort=True)[0], pairs), patient.index)
     sizes, truth = (

@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from renalis._data.stages import STAGE_LABEL
 from renalis._data.survival import VITAL_LABEL
-from renalis._data.units import LOG, settle_unit, stated_unit
+from renalis._data.units import LOG, checked_unit, stated_unit
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath, readable
 from renalis.io._context import ReadContext
@@ -41,7 +41,7 @@ def _read_h5ad(path: Path, context: ReadContext) -> AnnData:
         context.summary.append(f"{path.name}: the layer {layer!r}.")
         adata.X, adata.uns["unit"] = adata.layers[layer].copy(), stated_unit(adata, layer)
         adata.uns.pop("log1p", None)
-    adata.uns["unit"] = settle_unit(adata, context.unit)
+    adata.uns["unit"] = checked_unit(adata, context.unit)[0]
     context.notes += list(adata.uns.get("read", {}).get("notes", []))
     adata.obs = standard_obs(adata.obs, path, context, keep=True)
     return adata

@@ -1,4 +1,5 @@
 from ._base import Model
+from ._classifier import Classifier
 from ._estimators import NetworkClassifier, ReliefF, ReliefFk, ReliefFkRF, ReliefFkRFw
 from ._load import load
 from ._origin import OriginClassifier
@@ -7,6 +8,7 @@ from ._stage import TABLE_4, NetworkSpec, StageClassifier
 
 __all__ = [
     "TABLE_4",
+    "Classifier",
     "CostHDL",
     "Model",
     "NetworkClassifier",

@@ -1,38 +1,35 @@
-"""What the three models share: units and genes, calibration, refusal, reasons and saving."""
+"""What every model shares. A sample goes down once: read, match genes, normalise, score, answer, check."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, ClassVar, Self, TypeVar
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from renalis._core.low_rank import Imputer
-from renalis._core.uncertainty.calibration import MIN_FOR_COVERAGE, Calibration
-from renalis._core.uncertainty.out_of_distribution import NormalTissue
-from renalis._data.profile import Profile
-from renalis._data.samples import Labelled, check_classes
-from renalis._data.scale import Scale
-from renalis._data.units import LOG, settle_unit
-from renalis._util.errors import InputError, check_count, listing
+from renalis._data.genes import match_genes
+from renalis._data.normaliser import Expression, Normaliser
+from renalis._data.samples import Labelled
+from renalis._data.survival import with_horizon
+from renalis._data.units import LOG, checked_unit, in_memory
+from renalis._util.errors import InputError, check_choice, check_count, listing
 from renalis._util.files import StrPath
 from renalis._util.messages import info, note, quiet
 from renalis._util.threads import map_blocks, worker_count
+from renalis.models._checks import Checks
 from renalis.models._cohort import Cohort
-from renalis.models._file import pack, unpack, write_model
-from renalis.models._novelty import learn_checks
+from renalis.models._contributions import top_genes
+from renalis.models._file import write_model
+from renalis.models._method import Answer, Block, Learned, Learner, Method, Results
 from renalis.models._provenance import Provenance
-from renalis.models._reasons import strongest_genes
-from renalis.models._recipe import Learned, Reading, Recipe
 
 # Of where and how a fit runs, not of what it learns.
-_NOT_SAVED = ("n_jobs", "device", "checkpoint")
+_NOT_SAVED = ("n_jobs", "device", "checkpoint", "checkpoint_file_")
 # Each block reads all of a model's weights once.
 _LEAST_ROWS = 128
-
-R = TypeVar("R")
 
 
 def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -40,241 +37,262 @@ def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame({name: np.concatenate([table[name].to_numpy() for table in tables]) for name in tables[0]})
 
 
+def _too_few(coverage: float, needed: float) -> str:
+    return f"has {np.floor(100 * coverage):.0f}% of the model's genes, and {needed:.0%} are needed"
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Model(ABC):
-    """The base of `StageClassifier`, `CostHDL` and `OriginClassifier`.
+    """The base of every model: it reads a sample's genes, checks the sample, and is saved.
 
     Attributes
     ----------
-    classes_, genes_
-        The classes; a row per gene that prediction reads, with ``panel`` marking those that decide the call.
+    genes_
+        A row per gene that prediction reads, with ``panel`` marking those that decide the answer.
     notes_, provenance_, card_
-        Where the fit departed from the recipe; the cohort behind it; for a ready model, its model card.
+        Where the fit departed from its method; the cohort behind it; for a ready model, its model card.
     """
 
     kind: ClassVar[str]
     default_label: ClassVar[str]
-    min_per_class: ClassVar[int] = 2
+    methods: ClassVar[dict[str, Method]]  # the first is the default
 
+    method: str | None = None
     seed: int = 0
     n_jobs: int = -1
 
     def __post_init__(self) -> None:
+        if self.method in (None, "default"):
+            self.method = next(iter(self.methods))
+        check_choice("method", self.method, self.methods)
         check_count("seed", self.seed, 0)
         worker_count(self.n_jobs)
-
-    def __repr__(self) -> str:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        shown = [f.name for f in fields(self) if values[f.name] != f.default and f.name not in _NOT_SAVED]
-        return f"{type(self).__name__}({', '.join(f'{name}={values[name]!r}' for name in shown)})"
 
     def _given(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
-    def _refuse_unless(self, applies: bool, names: Iterable[str], condition: str) -> None:
-        if not applies and (given := self._given(names)):
-            raise InputError(f"{listing(given)} only apply to {condition}; use that, or leave them out.")
+    def _only_for(self, method: str, names: Sequence[str]) -> None:
+        """Settings of one method imply it, and are refused with another."""
+        if given := self._given(names):
+            self.method = self.method or method
+            if self.method != method:
+                raise InputError(f"{listing(given)} only apply to method={method!r}; use that, or leave them out.")
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, as for a scikit-learn estimator."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **settings: Any) -> Self:
+        """Change settings. The model must then be fitted anew."""
+        self.__dict__ = vars(replace(self, **settings))
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return replace(self)
+
+    def __repr__(self) -> str:
+        changed = [f.name for f in fields(self) if getattr(self, f.name) != f.default and f.name not in _NOT_SAVED]
+        return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
 
     @property
-    @abstractmethod
-    def recipe(self) -> Recipe:
+    def steps(self) -> Method:
         """How the shared steps treat the chosen method."""
+        return self.methods[str(self.method)]
 
     @abstractmethod
     def targets(self, adata: AnnData, label: str) -> Labelled:
         """The rows that can be scored, each with its class."""
 
-    @abstractmethod
-    def _learn(self, cohort: Cohort) -> Learned: ...
-
     def training_rows(self, adata: AnnData, label: str) -> Labelled:
         """The rows that `fit` learns from, each with its class."""
         return self.targets(adata, label)
 
-    def _without_lone_classes(self, rows: Labelled) -> Labelled:
-        """Leave out classes too small to learn, as long as two remain."""
-        least, sizes = self.min_per_class, rows.labels.value_counts()
-        rare = sizes.index[sizes < least]
-        if rare.empty or len(sizes) - len(rare) < 2:
-            return rows
-        self.notes_.append(note(f"{listing(rare)} had fewer than {least} patients and can never be called."))
-        return rows.without(rows.labels.isin(rare), "of a class too small to learn")
-
-    def _helpers(self, adata: AnnData, label: str) -> pd.Index:
+    def _related_rows(self, adata: AnnData, label: str) -> pd.Index:
         return adata.obs_names[:0]
+
+    @abstractmethod
+    def _learn(self, cohort: Cohort) -> Learned: ...
+
+    def _calibrated(self, learned: Learned, cohort: Cohort) -> Learned:
+        """The same, with what its held-out scores justify."""
+        return learned
 
     def fit(
         self, adata: AnnData, label: str | None = None, *, unit: str | None = None, layer: str | None = None
     ) -> Self:
-        """Learn everything from these samples: genes, scaling, the classifier, its calibration and its limits."""
-        fitted = replace(self)  # so that a fit that fails leaves this model whole
-        fitted._fit(adata, label or self.default_label, unit, layer)
-        vars(self).update(vars(fitted))
+        """Learn everything from these samples: genes, normalisation, weights, calibration and checks.
+
+        Parameters
+        ----------
+        adata
+            Samples in rows.
+        label
+            The column of `obs` to learn; by default the model's usual one.
+        unit, layer
+            The unit of the values, unless the data state it; the layer that holds them, if not ``X``.
+        """
+        label = label or self.default_label
+        adata = with_horizon(in_memory(adata, unit, layer), label)
+        rows = self.training_rows(adata, label)
+        cohort = Cohort.of(adata, label, rows, self._related_rows(adata, label), self.steps, self.seed)
+        info(rows.describe())
+        learned = self._calibrated(self._learn(cohort), cohort)
+        library = learned.library and learned.library.narrowed(learned.genes.index)
+        checks, kept = Checks.learn(cohort, self.steps.check, learned)
+        # Nothing is set before here, so that a fit that fails leaves this model whole.
+        self.imputer_ = None if library else Imputer.learn(cohort.rows_on(kept))
+        self.normaliser_: Normaliser = cohort.normaliser.narrowed(kept, library)
+        self.genes_ = learned.genes if library else learned.genes.reindex(cohort.genes[kept], fill_value=False)
+        self.means_ = self.imputer_.mean if self.imputer_ else learned.x.mean(axis=0)
+        self.learner_: Learner = learned.learner
+        self.checks_, self.provenance_ = checks, Provenance.of(cohort)
+        self.notes_: list[str] = [*rows.notes, *learned.notes]
+        self.card_: dict[str, str] = {}
+        vars(self).update({f"{name}_": value for name, value in learned.details.items()})
         return self
 
-    def _fit(self, adata: AnnData, label: str, unit: str | None, layer: str | None) -> None:
-        self.notes_: list[str] = []
-        self.card_: dict[str, Any] = {}
-        rows, recipe = self._without_lone_classes(self.training_rows(adata, label)), self.recipe
-        check_classes(rows, label, self.min_per_class)
-        cohort = Cohort.of(
-            adata, label, settle_unit(adata, unit, layer), layer, rows, helpers=self._helpers(adata, label),
-            n_folds=recipe.n_folds, seed=self.seed, expressed_only=recipe.expressed_only,
-        )  # fmt: skip
-        info(rows.describe())
-        self.classes_, self.provenance_ = cohort.classes, Provenance.of(cohort)
-        self.learner_, genes, x, held_out, self.scale_ = self._learn(cohort)
-        self._calibrate(held_out, cohort)
-        panel = genes["panel"].to_numpy()
-        self.centroids_ = np.array([x[cohort.codes == code].mean(axis=0)[panel] for code in range(len(self.classes_))])
-
-        read_as_levels = genes.index if self.scale_ is None else genes.index[:0]
-        novelty, normal_tissue, kept = learn_checks(cohort, recipe.novelty, held_out, read_as_levels)
-        profile = cohort.profile.narrowed(kept)
-        # Without anchors a profile converts no unit, which would bind a model that has its own scale.
-        checked = self.scale_ is None or profile.anchors.any() or profile.unit == "scaled"
-        self.profile_ = profile if checked else None
-        self.novelty_, self.normal_tissue_ = novelty if checked else None, normal_tissue if checked else None
-        self.filler_ = None if self.scale_ else Imputer.learn(cohort.rows_on(kept))
-        self.genes_ = genes if self.scale_ else genes.reindex(profile.genes.index, fill_value=False)
-        self.means_ = self.filler_.mean if self.filler_ else x.mean(axis=0)
-
-    def _calibrate(self, held_out: np.ndarray, cohort: Cohort) -> None:
-        calibration = Calibration.learn(held_out, cohort.codes, self.recipe.rule)
-        self.calibration_: Calibration | None = calibration
-        seen = np.bincount(cohort.codes[np.isfinite(held_out).all(axis=1)], minlength=len(self.classes_))
-        if np.count_nonzero(seen) < 2:
-            self.notes_.append(note("No patients were held out, so nothing is calibrated and every call is uncertain."))
-        elif few := [name for name, count in zip(self.classes_, seen, strict=True) if count < MIN_FOR_COVERAGE]:
-            calls = "no call" if len(seen) - len(few) < 2 else "no call of them"
-            cause = f"had fewer than {MIN_FOR_COVERAGE} held-out patients, too few for a 90% candidate set"
-            self.notes_.append(note(f"{listing(few)} {cause}, so {calls} is ok."))
-
     def _check_fitted(self) -> None:
-        if not hasattr(self, "genes_"):
+        if "genes_" not in vars(self):
             raise InputError("This model is not trained yet; call fit, or open one with renalis.models.load.")
+
+    @property
+    def name(self) -> str:
+        """A ready model's name, or else the model's kind, method and cohort."""
+        self._check_fitted()
+        size = sum(self.provenance_.class_sizes.values())
+        return self.card_.get("Name") or f"{self.kind} ({self.method}), trained on {size:,} samples"
 
     @property
     def _panel(self) -> np.ndarray:
         return self.genes_["panel"].to_numpy()
 
-    def _read(self, adata: AnnData, unit: str | None, layer: str | None, use: Callable[[Reading], R]) -> list[R]:
-        """What `use` makes of each block of samples. No more than a few blocks are held at once."""
-        self._check_fitted()
-        unit = settle_unit(adata, unit, layer)
-        read_levels = self.profile_.reader(adata, unit, layer) if self.profile_ else None
-        scaled = self.scale_.apply(adata, self.genes_.index, unit, layer) if self.scale_ else None
+    @abstractmethod
+    def _answer(self, block: Block) -> Answer: ...
 
-        def of_block(rows: slice) -> tuple[R, Any, bool]:
-            samples = adata.obs_names[rows]
-            levels = read_levels(rows) if read_levels else np.empty((len(samples), 0))
-            reading = self._reading(samples, levels, levels if scaled is None else scaled[rows])
-            return use(reading), reading.measured.any(axis=0), bool(reading.covered.any())
+    def _features(self, block: Block) -> np.ndarray:
+        return np.empty((len(block.x), 0))
 
-        found, measured, covered = zip(*map_blocks(of_block, adata.shape, "Calling", _LEAST_ROWS), strict=True)
-        self._say_what_is_missing(adata, ~np.any(measured, axis=0), any(covered))
-        return list(found)
+    def _completed(self, x: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values with their gaps filled, and the fraction of the needed genes that each sample has."""
+        if self.imputer_:
+            return x if measured.all() else self.imputer_.fill(x.copy()), measured.mean(axis=1)
+        empty = np.where(measured, x, np.inf).min(axis=1) == np.where(measured, x, -np.inf).max(axis=1)
+        return np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * ~empty
 
-    def _reading(self, samples: pd.Index, levels: np.ndarray, x: np.ndarray) -> Reading:
-        measured, panel = ~np.isnan(x), self._panel
-        if self.filler_:
-            x, coverage = x if measured.all() else self.filler_.fill(x.copy()), measured.mean(axis=1)
-        else:
-            silent = np.where(measured, x, np.inf).min(axis=1) == np.where(measured, x, -np.inf).max(axis=1)
-            x, coverage = np.where(measured, x, self.means_), measured[:, panel].mean(axis=1) * ~silent
-        scores = self.learner_.scores(x if panel.all() else x.compress(panel, axis=1))
-        calibration = self.calibration_ or Calibration.none(len(self.classes_))
-        p, covered = calibration.probabilities(scores), coverage >= self.recipe.min_coverage
-        return Reading(
-            samples, x, measured, covered, levels, scores, p, calibration.calls(p), calibration.candidates(p)
+    def _of_block(
+        self, obs: pd.DataFrame, expression: Expression, faults: np.ndarray, n_genes: int | None, features: bool
+    ) -> Results:
+        measured, panel = ~np.isnan(expression.inputs), self._panel
+        x, coverage = self._completed(expression.inputs, measured)
+        inputs = x if panel.all() else x.compress(panel, axis=1)
+        answer = self._answer(block := Block(obs, x, self.learner_.scores(inputs)))
+        refusals, unchecked = self.checks_.run(expression.normalised, block.scores)
+        covered, needed = coverage >= self.steps.min_coverage, self.steps.min_coverage
+        reasons = {
+            "low_coverage": [_too_few(part, needed) if part < needed else "" for part in coverage],
+            "unlike_training": np.where(faults == "", refusals, faults),
+            "uncertain": np.where(unchecked == "", answer.doubts, unchecked),
+        }  # fmt: skip
+        applies = [np.asarray(reason) != "" for reason in reasons.values()]
+        table = pd.DataFrame(answer.columns).where(pd.Series(covered), axis=0)
+        table.insert(0, "sample", obs.index)
+        table.insert(2, "status", np.select(applies, list(reasons), "ok"))
+        table["reason"] = np.select(applies, [np.array(reason, object) for reason in reasons.values()], np.nan)
+        table["model"] = self.name
+        called, checked, genes = covered & ~applies[1], table.copy(), None
+        checked.loc[~called, [name for name in answer.columns if name not in answer.evidence]] = np.nan
+        if n_genes:
+            means = pd.Series(self.means_, self.genes_.index)[panel]
+            genes = top_genes(
+                self.learner_, means, inputs[called], answer.outputs[called], measured[called][:, panel], n_genes
+            )
+            rows = np.flatnonzero(called)[genes.pop("row")]
+            genes.insert(0, "class", answer.names[rows])
+            genes.insert(0, "sample", obs.index[rows])
+        return Results(
+            checked, table, genes, np.where(covered[:, None], self._features(block), np.nan) if features else None
         )
 
-    def _say_what_is_missing(self, adata: AnnData, absent: np.ndarray, any_call: bool) -> None:
+    def apply(
+        self, adata: AnnData, *, n_genes: int | None = None, features: bool = False, unit: str | None = None,
+        layer: str | None = None,
+    ) -> Results:  # fmt: skip
+        """Prepare each sample once, for the table of `predict` and, with `n_genes`, that of `explain` too."""
+        self._check_fitted()
+        unit, faults = checked_unit(adata, unit, layer)
+        read, seen = self.normaliser_.reader(adata, unit, layer), np.zeros(len(self.genes_), dtype=bool)
+
+        def of_block(rows: slice) -> Results:
+            expression = read(rows)
+            seen[~np.isnan(expression.inputs).all(axis=0)] = True
+            return self._of_block(adata.obs.iloc[rows], expression, faults[rows], n_genes, features)
+
+        blocks = map_blocks(of_block, adata.shape, "Calling", _LEAST_ROWS)
+        results = Results(
+            _stacked([block.table for block in blocks]),
+            _stacked([block.unchecked for block in blocks]),
+            _stacked([block.genes for block in blocks]) if n_genes else None,
+            np.vstack([block.features for block in blocks if block.features is not None]) if features else None,
+        )
+        self._say_what_is_missing(adata, ~seen, (results.table["status"] != "low_coverage").any())
+        if known := self.provenance_.trained_on(adata).sum():
+            note(f"Samples with the ids of training patients: {known}. Their calls will look better than new ones.")
+        return results
+
+    def _say_what_is_missing(self, adata: AnnData, unused: np.ndarray, any_call: bool) -> None:
         # Those that decide the call come first.
-        missing = self.genes_.index[absent][np.argsort(~self._panel[absent], kind="stable")]
-        if not len(missing):
-            return
+        missing = self.genes_.index[unused][np.argsort(~self._panel[unused], kind="stable")]
+        if not any_call:  # genes that are there go unused if they cannot be normalised
+            missing = missing[~missing.isin(match_genes(adata.var, self.genes_.index).index)]
         message = f"{len(missing)} of the model's {len(self.genes_)} genes are missing: {listing(missing)}."
-        if any_call:
-            info(f"{message} They are estimated from the training samples.")
-        else:
+        if len(missing) and any_call:
+            info(f"{message} They are estimated from the others.")
+        elif len(missing):
+            more = " adata.raw.to_adata() has more." * bool(adata.raw and adata.raw.n_vars > adata.n_vars)
             note(
-                f"{message} A call needs {self.recipe.min_coverage:.0%} of {'its panel' if self.scale_ else 'them'}; "
-                f"these data's ids look like {listing(adata.var_names[:2])}."
-                + (" adata.raw.to_adata() has more genes." if adata.raw and adata.raw.n_vars > adata.n_vars else "")
+                f"{message} These data have {adata.n_vars:,} genes, with ids like {listing(adata.var_names[:2])}.{more}"
             )
 
-    def _more_columns(self, reading: Reading) -> dict[str, Any]:
-        return {}
-
-    def _rows(self, reading: Reading) -> tuple[pd.DataFrame, int]:
-        """A block of `predict`, and how many of its samples had too few genes for the check of foreign ones."""
-        classes, unlike, unjudged = np.array(self.classes_, dtype=object), np.zeros(len(reading.x), dtype=bool), 0
-        if self.novelty_:
-            excess = self.novelty_.excess(reading.levels, reading.scores)
-            unlike = np.fmax(excess, self.normal_tissue_.excess(reading.levels) if self.normal_tissue_ else np.nan) > 0
-            unjudged = (reading.covered & np.isnan(excess)).sum()
-        answers = {
-            "prediction": classes[reading.calls],
-            "candidates": ["|".join(classes[row]) if self.calibration_ else np.nan for row in reading.candidates],
-            **{f"p_{name}": column for name, column in zip(classes, reading.p.T, strict=True)},
-            **self._more_columns(reading),
-        }
-        table = pd.DataFrame(answers).astype({"candidates": object}).where(pd.Series(reading.covered), axis=0)
-        uncertain = (reading.candidates.sum(axis=1) > 1) & (self.calibration_ is not None)
-        reasons = {"low_coverage": ~reading.covered, "unlike_training": unlike, "uncertain": uncertain}
-        table.insert(0, "sample", reading.samples)
-        table.insert(2, "status", np.select(list(reasons.values()), list(reasons), "ok"))
-        return table, unjudged
-
     def predict(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> pd.DataFrame:
-        """Call each sample on its own.
+        """Answer for each sample on its own.
+
+        Parameters
+        ----------
+        adata
+            Samples in rows, under any gene ids.
+        unit, layer
+            The unit of the values, unless the data state it; the layer that holds them, if not ``X``.
 
         Returns
         -------
-        A row per sample: ``sample``, ``prediction``, ``status``, ``candidates`` (the 90% conformal set, joined by
-        ``|``) and ``p_<class>``. The status is the first that applies of ``low_coverage`` (no call),
-        ``unlike_training``, ``uncertain`` (several candidates) and ``ok``.
+        A row per sample: ``sample``, the model's answer, ``status``, ``reason`` and ``model``. The status is the first
+        that applies of ``low_coverage`` and ``unlike_training``, which get no call, ``uncertain`` and ``ok``.
         """
-        tables, unjudged = zip(*self._read(adata, unit, layer, self._rows), strict=True)
-        if seen := self.provenance_.trained_on(adata).sum():
-            note(f"Samples with the ids of training patients: {seen}. Their calls will look better than new ones.")
-        if self.calibration_ is None:
-            note("This model is from renalis 0.1: it is not calibrated and flags no sample. Train it anew for that.")
-        if sum(unjudged):
-            note(f"Samples with too few genes to tell whether they are like the training samples: {sum(unjudged)}.")
-        return _stacked(tables)
-
-    def _strongest(self, x: np.ndarray, codes: np.ndarray, measured: np.ndarray, n_genes: int) -> pd.DataFrame:
-        means = pd.Series(self.means_, self.genes_.index)[self._panel]
-        return strongest_genes(self.learner_, means, self.classes_, x, codes, measured, n_genes)
+        return self.apply(adata, unit=unit, layer=layer).table
 
     def explain(
         self, adata: AnnData, *, n_genes: int = 10, unit: str | None = None, layer: str | None = None
     ) -> pd.DataFrame:
-        """The genes that speak most for each sample's call, strongest first.
+        """The top contributing genes of each sample's call, strongest first.
+
+        Parameters
+        ----------
+        adata, unit, layer
+            As in `predict`.
+        n_genes
+            How many for each sample.
 
         Returns
         -------
         A row per sample and gene: ``sample``, ``class``, ``gene``, ``symbol``, ``level`` (high or low beside the
         training mean) and ``contribution``. These are associations in the model, not causes.
         """
+        check_count("n_genes", n_genes)
+        return self.apply(adata, n_genes=n_genes, unit=unit, layer=layer).genes
 
-        def of_block(reading: Reading) -> pd.DataFrame:
-            x, measured = (
-                values[reading.covered].compress(self._panel, axis=1) for values in (reading.x, reading.measured)
-            )
-            table = self._strongest(x, reading.calls[reading.covered], measured, n_genes)
-            table.insert(0, "sample", reading.samples[reading.covered][table.pop("row")])
-            return table
-
-        return _stacked(self._read(adata, unit, layer, of_block))
-
+    @abstractmethod
     def class_genes(self, n_genes: int = 20) -> pd.DataFrame:
-        """The genes behind each class: `explain` for the mean of its training samples."""
-        self._check_fitted()
-        x = self.centroids_.astype(float)
-        return self._strongest(x, np.arange(len(x)), np.ones(x.shape, dtype=bool), n_genes).drop(columns="row")
+        """The top `n_genes` behind each of the model's answers, with the columns of `explain`."""
 
     def describe(self) -> dict[str, str]:
         """The model in words, under headings: its settings, cohort, notes and, if it has one, its card."""
@@ -282,68 +300,34 @@ class Model(ABC):
         cohort = self.provenance_
         sizes = ", ".join(f"{size} {name}" for name, size in cohort.class_sizes.items())
         lines = {
+            "Name": self.name,
             "Model": f"{self!r}, trained by renalis {cohort.renalis_version}.",
             "Learned": f"{cohort.label!r} from {sizes} samples, in {cohort.unit}.",
             "Genes": f"{len(self.genes_):,} are read, and {self._panel.sum():,} decide the call.",
         }
         return lines | ({"Notes": " ".join(self.notes_)} if self.notes_ else {}) | self.card_
 
-    @property
-    def _part_kinds(self) -> dict[str, type]:
-        shared = {"calibration": Calibration, "normal_tissue": NormalTissue, "filler": Imputer}
-        return {"learner": self.recipe.learner, "novelty": self.recipe.novelty, **shared}
-
-    def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return {}, {}
-
-    def _restore_own(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-        return
+    def _saved(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _NOT_SAVED}
 
     def save(self, path: StrPath) -> None:
-        """Write one file of JSON and plain arrays, whole or not at all."""
+        """Write the model to `path` as one file of JSON and plain arrays, whole or not at all."""
         self._check_fitted()
-        header, arrays = self._own_parts()
-        header |= {
-            "settings": {name: value for name, value in asdict(self).items() if name not in _NOT_SAVED},
-            "classes": self.classes_,
-            "genes": self.genes_.reset_index(names="gene").to_dict("list"),
-            "notes": self.notes_,
-            "card": self.card_,
-            "provenance": asdict(self.provenance_),
-        }
-        arrays |= {"means": self.means_, "centroids": self.centroids_}
-        for name in self._part_kinds:
-            arrays |= pack(name, getattr(self, f"{name}_"))
-        for name in ("profile", "scale"):
-            if part := getattr(self, f"{name}_"):
-                header[name], more = part.to_parts()
-                arrays |= more
-        write_model(path, self.kind, header, arrays)
+        write_model(path, self.kind, self._saved())
 
     @classmethod
-    def restore(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        """Rebuild a model from the contents of its file; `models.load` calls this."""
-        model = cls(**header["settings"])
-        model.classes_, model.notes_, model.card_ = header["classes"], header["notes"], header["card"]
-        model.genes_ = pd.DataFrame(header["genes"]).set_index("gene").rename_axis(None)
-        model.provenance_ = Provenance(**header["provenance"])
-        model.means_, model.centroids_ = arrays["means"], arrays["centroids"]
-        for name, kind in model._part_kinds.items():
-            setattr(model, f"{name}_", unpack(kind, name, arrays))
-        model.profile_ = Profile.from_parts(header["profile"], arrays) if "profile" in header else None
-        model.scale_ = Scale.from_parts(header["scale"], arrays) if "scale" in header else None
-        model._restore_own(header, arrays)
-        model._try_out()
-        return model
-
-    def _try_out(self) -> None:
-        """Call a made-up sample, so that parts that do not fit each other show as damage."""
-        if (self.scale_ is None) != bool(self.filler_ and self.profile_):
-            raise ValueError("it has no way to read samples")
-        genes = self.genes_.index.union(self.profile_.genes.index) if self.profile_ else self.genes_.index
-        unit = self.scale_.unit if self.scale_ else self.provenance_.unit
-        unit = unit if unit == "scaled" else LOG + unit.removeprefix(LOG)
+    def restore(cls, saved: dict[str, Any]) -> Self:
+        """Rebuild a model from its file. It then calls a made-up sample, so that parts that do not fit show."""
+        model = cls(**{name: value for name, value in saved.items() if not name.endswith("_")})
+        vars(model).update({name: value for name, value in saved.items() if name.endswith("_")})
+        normaliser = model.normaliser_
+        genes = model.genes_.index.union(normaliser.genes.index)
+        unit = normaliser.library.unit if normaliser.library else LOG * (normaliser.unit != "scaled") + normaliser.unit
         with quiet():
-            table = self.predict(AnnData(np.linspace(1, 2, len(genes))[None], var=pd.DataFrame(index=genes)), unit=unit)
-        if not np.isfinite(table[[f"p_{name}" for name in self.classes_]].to_numpy(dtype=float)).all():
-            raise ValueError("it does not give a probability for each class")
+            table = model.predict(
+                AnnData(np.linspace(1, 2, len(genes))[None], var=pd.DataFrame(index=genes)), unit=unit
+            )
+            model.describe()
+        if not np.isfinite(table.select_dtypes(float).iloc[0, :1]).all():
+            raise ValueError("it gives no answer")
+        return model

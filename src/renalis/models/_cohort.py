@@ -9,48 +9,38 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.folds import deal_folds
-from renalis._data.profile import Profile
+from renalis._data.normaliser import Normaliser
 from renalis._data.replicates import with_replicates
 from renalis._data.samples import Labelled, only_these, patient_strata, patients, reference_normals
-from renalis._data.scale import Scale
-from renalis._data.values import Values
 from renalis._util.errors import InputError
+from renalis.models._method import Method
 
 
 @dataclass(frozen=True)
 class Cohort:
     """The labelled `rows`, each in one of the inner `folds`; then `others` that only help, such as normals.
 
-    `levels` holds both, in that order, as `profile` has them. Ids are sorted, so their order changes nothing.
+    `normalised` holds both, in that order. Ids are sorted, so their order changes nothing.
     """
 
     adata: AnnData
     label: str
-    unit: str
-    layer: str | None
     rows: Labelled
-    classes: list[str]
     folds: np.ndarray
     others: pd.Index
-    profile: Profile
-    levels: np.ndarray
+    normaliser: Normaliser
+    normalised: np.ndarray
 
     @classmethod
-    def of(
-        cls, adata: AnnData, label: str, unit: str, layer: str | None, rows: Labelled, *, helpers: pd.Index,
-        n_folds: int, seed: int, expressed_only: bool,
-    ) -> Self:  # fmt: skip
-        """Deal the folds and learn the profile."""
-        others = reference_normals(adata).union(helpers).difference(rows.labels.index)
-        profile, levels = Profile.learn(
-            adata, rows.labels.index.append(others), unit, layer, expressed_only=expressed_only
-        )
-        patient = with_replicates(patients(adata)[rows.labels.index], levels[: len(rows.labels)])
-        owner, strata = patient_strata(patient, rows.labels)
+    def of(cls, adata: AnnData, label: str, rows: Labelled, related: pd.Index, method: Method, seed: int) -> Self:
+        """Normalise the rows, their normals and any `related` tumours, and deal the folds."""
+        own, others = rows.labels.index, reference_normals(adata).union(related).difference(rows.labels.index)
+        normaliser, normalised = Normaliser.learn(adata, own.append(others), expressed_only=method.expressed_only)
+        owner, strata = patient_strata(with_replicates(patients(adata)[own], normalised[: len(own)]), rows.labels)
         if len(strata) < 2:
             raise InputError("All of these samples are of one patient, or have the same profile; give several.")
-        folds = deal_folds(strata, n_folds, np.random.default_rng(seed))[owner]
-        return cls(adata, label, unit, layer, rows, sorted(rows.labels.unique()), folds, others, profile, levels)
+        folds = deal_folds(strata, method.n_folds, np.random.default_rng(seed))[owner]
+        return cls(adata, label, rows, folds, others, normaliser, normalised)
 
     @cached_property
     def samples(self) -> pd.Index:
@@ -58,31 +48,32 @@ class Cohort:
         return self.rows.labels.index.append(self.others)
 
     @cached_property
+    def classes(self) -> list[str]:
+        """In sort order."""
+        return sorted(self.rows.labels.unique())
+
+    @cached_property
     def codes(self) -> np.ndarray:
         """Each row's place in `classes`."""
         return pd.Index(self.classes).get_indexer(self.rows.labels)
 
     @property
+    def genes(self) -> pd.Index:
+        """The columns of `normalised`."""
+        return self.normaliser.genes.index
+
+    @property
     def x(self) -> np.ndarray:
-        """The levels of the rows."""
-        return self.levels[: len(self.codes)]
+        """The normalised expression of the rows."""
+        return self.normalised[: len(self.codes)]
 
     def rows_on(self, kept: np.ndarray) -> np.ndarray:
-        """The levels of the rows, on the `kept` genes."""
+        """The same, on the `kept` genes."""
         return self.x if kept.all() else self.x.compress(kept, axis=1)
 
-    def levels_of(self, samples: pd.Index) -> np.ndarray:
-        """The levels of any of `samples`."""
-        return self.levels[self.samples.get_indexer(samples)]
-
-    def on_log_scale(self) -> tuple[Scale, AnnData]:
-        """All samples and genes in the logarithm of their own unit, which the papers' recipes work on."""
-        genes = self.adata.var_names.sort_values()
-        values = Values(self.adata, self.layer, self.samples, genes)
-        scale, x = Scale.learn(values, self.unit, self.adata.var.loc[genes])
-        return scale, AnnData(
-            x, self.adata.obs.loc[self.samples].copy(), pd.DataFrame(index=genes), {"unit": scale.unit}
-        )
+    def expression_of(self, samples: pd.Index) -> np.ndarray:
+        """The normalised expression of any of `samples`."""
+        return self.normalised[self.samples.get_indexer(samples)]
 
     def without(self, fold: int, logged: AnnData) -> AnnData:
         """`logged`, with a fold's patients kept from every step."""

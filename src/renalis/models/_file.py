@@ -5,52 +5,64 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import is_dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from renalis._data.migrations import FORMAT_VERSION, upgraded_model
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath, atomic_write
 
-FORMAT_VERSION = 3
 _HEADER = "model.json"
 _MAX_BYTES = 2**31
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, LookupError, TypeError, ValueError, AttributeError,
+    ArithmeticError,
 )  # fmt: skip
 
 
-def pack(prefix: str, part: Any) -> dict[str, np.ndarray]:
-    """The fields of a dataclass of arrays, numbers and lists of arrays, each under a name of its own."""
-    arrays: dict[str, np.ndarray] = {}
-    for name, value in ({} if part is None else vars(part)).items():
-        if isinstance(value, list):
-            arrays |= {f"{prefix}.{name}.{at}": item for at, item in enumerate(value)}
-        elif value is not None:
-            arrays[f"{prefix}.{name}"] = np.asarray(value)
-    return arrays
+def _encoded(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    """`value` as JSON, in which each array of numbers is the `name` under which it went to `arrays`."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        arrays[name] = value
+        return {"array": name}
+    if isinstance(value, pd.DataFrame):
+        columns = [_encoded(column.to_numpy(), f"{name}.{at}", arrays) for at, (_, column) in enumerate(value.items())]
+        return {"table": columns, "columns": value.columns.tolist(), "index": value.index.tolist()}
+    if isinstance(value, Mapping) or is_dataclass(value):
+        items = value if isinstance(value, Mapping) else vars(value)
+        fields = {key: _encoded(item, f"{name}.{key}", arrays) for key, item in items.items()}
+        return {"part": "dict" if isinstance(value, Mapping) else type(value).__name__, "fields": fields}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [
+            item if isinstance(item, str) else _encoded(item, f"{name}.{at}", arrays) for at, item in enumerate(value)
+        ]
+    return value.item() if isinstance(value, np.generic) else value
 
 
-def unpack(kind: type, prefix: str, arrays: Mapping[str, np.ndarray]) -> Any:
-    """The inverse of `pack`."""
-    if not any(name.startswith(f"{prefix}.") for name in arrays):
-        return None
-    values: dict[str, Any] = {}
-    for field in fields(kind):
-        key = f"{prefix}.{field.name}"
-        if get_origin(field.type) is list:
-            values[field.name] = [arrays[f"{key}.{at}"] for at in range(sum(name.startswith(key) for name in arrays))]
-        elif key in arrays:
-            values[field.name] = arrays[key][()]
-    return kind(**values)
+def _decoded(node: Any, arrays: Mapping[str, np.ndarray], parts: Mapping[str, type]) -> Any:
+    if isinstance(node, list):
+        return [item if isinstance(item, str) else _decoded(item, arrays, parts) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "array" in node:
+        return arrays[node["array"]]
+    if "table" in node:
+        return pd.DataFrame(
+            dict(zip(node["columns"], _decoded(node["table"], arrays, parts), strict=True)), node["index"]
+        )
+    return parts[node["part"]](**{key: _decoded(item, arrays, parts) for key, item in node["fields"].items()})
 
 
-def write_model(path: StrPath, kind: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+def write_model(path: StrPath, kind: str, saved: Mapping[str, Any]) -> None:
     """Write the file whole or not at all. The same model gives the same bytes."""
-    text = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, **header}, default=np.generic.item, indent=1)
+    arrays: dict[str, np.ndarray] = {}
+    nodes = {name: _encoded(saved[name], name.removesuffix("_"), arrays) for name in sorted(saved)}
+    text = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, "model": nodes}, indent=1)
     if sum(array.nbytes for array in arrays.values()) + len(text) > _MAX_BYTES:
         raise InputError("A model file holds at most 2 GiB; train on fewer genes or with narrower layers.")
     with atomic_write(path) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -61,21 +73,25 @@ def write_model(path: StrPath, kind: str, header: Mapping[str, Any], arrays: Map
 
 
 @contextmanager
-def read_model(path: StrPath) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
-    """Yield the header and the arrays. Whatever the block finds amiss in them is reported as damage."""
+def read_model(
+    path: StrPath, parts: Mapping[str, type], kinds: Mapping[str, Any]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield which of the `kinds` it is, and what was saved, which is built of `parts` alone.
+
+    Whatever the block finds amiss in that is reported as damage.
+    """
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
                     raise ValueError("it unpacks to more than 2 GiB")
                 header = json.loads(archive.read(_HEADER))
-                version = header["format_version"]
-                if version <= FORMAT_VERSION:
+                version, kind = header["format_version"], header["kind"]
+                if version <= FORMAT_VERSION and kind in kinds:
                     names = [name for name in archive.namelist() if name != _HEADER]
-                    yield (
-                        header,
-                        {name.removesuffix(".npy"): np.load(BytesIO(archive.read(name))) for name in names},
-                    )
+                    arrays = {name.removesuffix(".npy"): np.load(BytesIO(archive.read(name))) for name in names}
+                    nodes = upgraded_model(header, arrays)
+                    yield kind, {name: _decoded(node, arrays, {"dict": dict, **parts}) for name, node in nodes.items()}
                     return
         except _DAMAGE as error:
             raise InputError(
@@ -83,6 +99,5 @@ def read_model(path: StrPath) -> Iterator[tuple[dict[str, Any], dict[str, np.nda
                 "copy it again, or train it anew."
             ) from error
     raise InputError(
-        f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this renalis "
-        "reads; upgrade renalis."
+        f"{path} holds a {kind!r} model of format version {version}, from a newer renalis; upgrade renalis."
     )

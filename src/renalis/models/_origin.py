@@ -1,8 +1,7 @@
 """The tissue-of-origin model."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,28 +12,25 @@ from renalis._core.marker_ranks import MarkerRanks
 from renalis._core.relief.forest import Forest
 from renalis._core.uncertainty.out_of_distribution import ClassFit
 from renalis._data.genes import annotation
+from renalis._data.library_size import LibrarySize
 from renalis._data.sample_types import names_normal_tissue
 from renalis._data.samples import Labelled
 from renalis._data.tissues import ORIGIN_LABEL, origin_rows
 from renalis._data.values import expression
-from renalis._util.errors import check_choice, check_count
+from renalis._util.errors import check_count
 from renalis._util.messages import progress, quiet
-from renalis.models._base import Model
+from renalis.models._checks import portable
+from renalis.models._classifier import Classifier
 from renalis.models._cohort import Cohort
-from renalis.models._novelty import portable
-from renalis.models._recipe import Learned, Reading, Recipe
+from renalis.models._method import Answer, Block, Learned, Method
 
-_RECIPES = {
-    "ranks": Recipe(MarkerRanks, n_folds=5, rule="own", novelty=ClassFit),
-    "paper": Recipe(Forest, n_folds=3, rule="own", min_coverage=0.9, novelty=ClassFit),
-}
 _GENE_COLUMNS = {"origin_panel": "panel", "degs_specific_to": "specific_to", "relief_weight": "relief_weight"}
 _PAPER_SETTINGS = ("n_genes", "k", "n_trees", "weighted", "weights_per_tree")
 _RANKED = 3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class OriginClassifier(Model):
+class OriginClassifier(Classifier):
     """Names the cancer that a sample comes from. It learns from primary tumours, never from metastases.
 
     `predict` adds ``ranking``, the three most probable classes in order.
@@ -58,8 +54,12 @@ class OriginClassifier(Model):
 
     kind: ClassVar[str] = "origin"
     default_label: ClassVar[str] = ORIGIN_LABEL
+    # The paper's recipe is slow, and its forest has no way to impute many of its 60 genes.
+    methods: ClassVar = {
+        "ranks": Method(n_folds=5, rule="own", check=ClassFit),
+        "paper": Method(n_folds=3, rule="own", min_coverage=0.9, check=ClassFit),
+    }
 
-    method: str | None = None
     n_genes: int | None = None
     k: int | None = None
     n_trees: int | None = None
@@ -67,17 +67,10 @@ class OriginClassifier(Model):
     weights_per_tree: bool | None = None
 
     def __post_init__(self) -> None:
+        self._only_for("paper", _PAPER_SETTINGS)
         super().__post_init__()
-        self.method = self.method or ("paper" if self._given(_PAPER_SETTINGS) else "ranks")
-        check_choice("method", self.method, _RECIPES)
-        self._refuse_unless(self.method == "paper", _PAPER_SETTINGS, "method='paper'")
         for name, count in self._given(["n_genes", "k", "n_trees"]).items():
             check_count(name, count)
-
-    @property
-    def recipe(self) -> Recipe:
-        """How the shared steps treat the chosen method."""
-        return _RECIPES[str(self.method)]
 
     def targets(self, adata: AnnData, label: str = ORIGIN_LABEL) -> Labelled:
         """Tumours with their origin, metastases too; and, but for the paper's recipe, normals with their organ."""
@@ -85,12 +78,12 @@ class OriginClassifier(Model):
 
     def training_rows(self, adata: AnnData, label: str) -> Labelled:
         """The same rows, but for the metastases."""
-        return origin_rows(adata, label, normals=self.method != "paper", metastases=False)
+        return self._learnable(origin_rows(adata, label, normals=self.method != "paper", metastases=False), label)
 
     def _learn(self, cohort: Cohort) -> Learned:
         if self.method == "paper":
             return self._learn_paper(cohort)
-        genes = cohort.profile.genes.index
+        genes = cohort.genes
         offered = portable(annotation(genes))
         x, normal = cohort.rows_on(offered), cohort.rows.labels.map(names_normal_tissue).to_numpy(bool)
         learner, columns, held_out = MarkerRanks.learn(
@@ -110,7 +103,7 @@ class OriginClassifier(Model):
         return forest.fit(x[used], cohort.codes[used]).forest_, x
 
     def _learn_paper(self, cohort: Cohort) -> Learned:
-        scale, logged = cohort.on_log_scale()
+        library, logged = LibrarySize.learn(cohort.adata, cohort.samples)
         held_out = np.full((len(cohort.codes), len(cohort.classes)), np.nan)
         for fold in progress(np.unique(cohort.folds), "Calibration"):
             held = cohort.folds == fold
@@ -120,17 +113,12 @@ class OriginClassifier(Model):
                 held_out[held] = forest.scores(x[held])
         forest, x = self._grow(cohort, logged, np.ones(len(cohort.codes), dtype=bool))
         genes = logged.var.loc[logged.var["origin_panel"], list(_GENE_COLUMNS)].rename(columns=_GENE_COLUMNS)
-        self.gene_counts_ = logged.uns["origin_panel"]["counts"]
-        self.notes_ += logged.uns["degs"]["notes"]
-        return Learned(forest, genes.astype({"specific_to": object}).infer_objects(), x, held_out, scale)
+        details, genes = {"gene_counts": logged.uns["origin_panel"]["counts"]}, genes.astype({"specific_to": object})
+        return Learned(forest, genes.infer_objects(), x, held_out, details, logged.uns["degs"]["notes"], library)
 
-    def _more_columns(self, reading: Reading) -> dict[str, Any]:
-        ranked = np.array(self.classes_)[np.argsort(-reading.p, axis=1, kind="stable")[:, :_RANKED]]
-        return {"ranking": ["|".join(names) for names in ranked]}
-
-    def _own_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return ({"gene_counts": self.gene_counts_.to_dict("index")} if self.method == "paper" else {}), {}
-
-    def _restore_own(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-        if self.method == "paper":
-            self.gene_counts_ = pd.DataFrame.from_dict(header["gene_counts"], orient="index")
+    def _answer(self, block: Block) -> Answer:
+        answer, p = super()._answer(block), self.calibration_.probabilities(block.scores)
+        ranked = np.array(self.classes_)[np.argsort(-p, axis=1, kind="stable")[:, :_RANKED]]
+        answer.columns["ranking"] = ["|".join(names) for names in ranked]
+        answer.evidence.append("ranking")
+        return answer

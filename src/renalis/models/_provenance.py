@@ -25,7 +25,6 @@ class Provenance:
     renalis_version: str
     label: str
     unit: str
-    backend: str
     class_sizes: dict[str, int]
     left_out: dict[str, int]
     salt: str
@@ -34,10 +33,10 @@ class Provenance:
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
         """Describe a cohort. The salt comes from its values, so a refit gives the same file."""
-        salt = hashlib.blake2b(cohort.levels.sum(axis=1).tobytes(), digest_size=16).hexdigest()
+        salt = hashlib.blake2b(cohort.normalised.sum(axis=1).tobytes(), digest_size=16).hexdigest()
         sizes = {str(name): int(size) for name, size in cohort.rows.labels.value_counts().sort_index().items()}
         hashes = sorted(set(_hashes([*patients(cohort.adata)[cohort.samples], *cohort.samples], salt)))
-        return cls(__version__, cohort.label, cohort.unit, "python", sizes, cohort.rows.left_out, salt, hashes)
+        return cls(__version__, cohort.label, cohort.adata.uns["unit"], sizes, cohort.rows.left_out, salt, hashes)
 
     def trained_on(self, adata: AnnData) -> pd.Series:
         """Mark the samples that trained, and the others of their patients."""

@@ -21,14 +21,14 @@ def _classes(result: dict[str, Any]) -> list[str]:
     return classes[1:] if len(classes) == 2 else classes
 
 
-def _part(adata: AnnData, key: str, name: str, needs: str) -> dict[str, Any]:
+def _part(adata: AnnData, key: str | None, name: str, needs: str) -> dict[str, Any]:
     result = stored_result(adata, "evaluate", key)
     if name not in result:
         raise InputError(f"This evaluation has no {name} results; they need {needs}.")
     return result[name]
 
 
-def roc(adata: AnnData, *, key: str = "evaluate", ax: Axes | None = None) -> Axes:
+def roc(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the mean ROC curve of `tl.evaluate`'s folds; with two classes, also each fold's."""
     from sklearn.metrics import roc_curve
 
@@ -38,8 +38,8 @@ def roc(adata: AnnData, *, key: str = "evaluate", ax: Axes | None = None) -> Axe
         curves = []
         for _, fold in result["predictions"].groupby(["repeat", "fold"]):
             if (truth := fold["truth"] == name).nunique() == 2:
-                chance = np.nan_to_num(probabilities_of(fold, [name])[:, 0], nan=1 / len(result["class_sizes"]))
-                false, true, _ = roc_curve(truth, chance)
+                probability = np.nan_to_num(probabilities_of(fold, [name])[:, 0], nan=1 / len(result["class_sizes"]))
+                false, true, _ = roc_curve(truth, probability)
                 if len(classes) == 1:
                     ax.plot(false, true, color=colour, alpha=0.15, linewidth=0.8)
                 curves.append(np.interp(grid, false, true))
@@ -51,7 +51,7 @@ def roc(adata: AnnData, *, key: str = "evaluate", ax: Axes | None = None) -> Axe
     return legend(ax, "lower right")
 
 
-def calibration(adata: AnnData, *, key: str = "evaluate", ax: Axes | None = None) -> Axes:
+def calibration(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw how often a class was true against the probability that it was given, with 95% intervals.
 
     With more than two classes, all their probabilities are pooled.
@@ -70,31 +70,37 @@ def calibration(adata: AnnData, *, key: str = "evaluate", ax: Axes | None = None
     ax.vlines(given, *proportion_confint(true * count, count, method="wilson"), color=BLUE, linewidth=1)
     ax.plot(given, true, "o-", color=BLUE, markersize=4)
     subject = literal(classes[0]) if len(classes) == 1 else "a class"
-    ax.set(xlabel=f"Probability given to {subject}", ylabel="Share in which it was true", aspect="equal")
+    ax.set(xlabel=f"Probability given to {subject}", ylabel="Fraction in which it was true", aspect="equal")
     return ax
 
 
 def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the calls of `tl.evaluate` against the truth, or those of one `classifier` of `tl.compare_origin`.
 
-    Shades are shares of each true class; numbers are counts over all repeats.
+    Shades are fractions of each true class; numbers are counts over all repeats.
     """
     if classifier is None:
-        table = stored_result(adata, "evaluate", key or "evaluate")["predictions"]
+        table = stored_result(adata, "evaluate", key)["predictions"]
     else:
-        table = stored_result(adata, "compare_origin", key or "origin_classifiers")["predictions"]
+        table = stored_result(adata, "compare_origin", key)["predictions"]
         check_choice("classifier", classifier, list(table["classifier"].unique()))
         table = table[table["classifier"] == classifier]
     counts = pd.crosstab(table["truth"].astype(object), table["prediction"].astype(object).fillna("no call"))
     counts = counts.reindex(columns=[*counts.index, *counts.columns.difference(counts.index)], fill_value=0)
-    shares = counts.div(counts.sum(axis=1), axis=0).to_numpy()
+    fractions = counts.div(counts.sum(axis=1), axis=0).to_numpy()
     ax = axes(ax, (2.6 + 0.4 * counts.shape[1], 2.2 + 0.4 * len(counts)))
-    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    ax.imshow(fractions, cmap="Blues", vmin=0, vmax=1)
     size = 9 if len(counts) <= 6 else 8 if len(counts) <= _MAX_NUMBERED else 6
     for (row, at), count in np.ndenumerate(counts.to_numpy() * (len(counts) <= _MAX_NUMBERED)):
         if count:
             ax.text(
-                at, row, count, ha="center", va="center", size=size, color="white" if shares[row, at] > 0.6 else "black"
+                at,
+                row,
+                count,
+                ha="center",
+                va="center",
+                size=size,
+                color="white" if fractions[row, at] > 0.6 else "black",
             )
     tilted = max(map(len, counts.columns)) > 6
     ax.set_xticks(
@@ -109,7 +115,7 @@ def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None 
     return ax
 
 
-def survival(adata: AnnData, *, project: str | None = None, key: str = "evaluate", ax: Axes | None = None) -> Axes:
+def survival(adata: AnnData, *, project: str | None = None, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw Kaplan-Meier curves by the class called in `tl.evaluate`'s first repeat, for all or one `project`."""
     from statsmodels.duration.survfunc import SurvfuncRight
 
@@ -136,14 +142,14 @@ def survival(adata: AnnData, *, project: str | None = None, key: str = "evaluate
             markersize=3,
             alpha=0.5,
         )
-    ax.set(xlabel="Years", ylabel="Share alive", ylim=(0, 1.02), title=literal(project or ""))
+    ax.set(xlabel="Years", ylabel="Fraction alive", ylim=(0, 1.02), title=literal(project or ""))
     return legend(ax, "best")
 
 
-def gene_stability(adata: AnnData, *, n_genes: int = 20, key: str = "evaluate", ax: Axes | None = None) -> Axes:
+def gene_stability(adata: AnnData, *, n_genes: int = 20, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw how many of `tl.evaluate`'s folds had a gene among their strongest."""
     genes = _part(adata, key, "stability", "folds of a renalis model")["genes"].head(n_genes)
     ax = gene_rows(ax, genes.index)
     ax.barh(range(len(genes)), genes["share_of_folds"], color=BLUE)
-    ax.set(xlabel="Share of folds", xlim=(0, 1))
+    ax.set(xlabel="Fraction of folds", xlim=(0, 1))
     return ax

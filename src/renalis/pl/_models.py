@@ -9,6 +9,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from renalis._util.errors import InputError
+from renalis.models._load import load
+from renalis.models._prognosis import CostHDL
 from renalis.pl._style import BLUE, GREEN, GREY, VERMILION, axes, gene_rows, legend
 
 _LOSSES = {
@@ -21,7 +23,7 @@ _LOSSES = {
 
 def loss_curves(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw a trained `models.CostHDL`'s losses by epoch, and mark the epoch that was kept."""
-    if not hasattr(model, "history_"):
+    if not isinstance(model := load(model), CostHDL) or "history_" not in vars(model):
         raise InputError("Loss curves come from a trained CostHDL; give one.")
     ax = axes(ax)
     for name, losses in model.history_.dropna(axis=1, how="all").items():

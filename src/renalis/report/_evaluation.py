@@ -29,8 +29,8 @@ def _plain(value: Any) -> Any:
     return None if pd.isna(value) else np.asarray(value).item()
 
 
-def _figures(adata: AnnData, key: str) -> dict[str, Any]:
-    result = adata.uns[key]
+def _figures(adata: AnnData, key: str | None) -> dict[str, Any]:
+    result = stored_result(adata, "evaluate", key)
     side = max(3.6, 2.2 + 0.4 * len(result["class_sizes"])) if len(result["class_sizes"]) < 17 else 9
     sizes = {"roc": (4.2, 4.2), "calibration": (4.2, 4.2), "confusion": (side + 0.4, side)}
     if "stability" in result:
@@ -47,7 +47,7 @@ def _figures(adata: AnnData, key: str) -> dict[str, Any]:
     return figures
 
 
-def evaluation(adata: AnnData, folder: StrPath, *, key: str = "evaluate") -> None:
+def evaluation(adata: AnnData, folder: StrPath, *, key: str | None = None) -> None:
     """Write what `tl.evaluate` found as ``metrics.json``, ``predictions.csv`` and ``report.html``."""
     result = dict(stored_result(adata, "evaluate", key))
     table, figures = result.pop("predictions"), _figures(adata, key)

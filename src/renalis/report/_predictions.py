@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import pandas as pd
 from anndata import AnnData
@@ -16,6 +17,8 @@ from renalis._util.errors import InputError, check_count, listing
 from renalis._util.files import StrPath, atomic_write, check_writable
 from renalis._util.messages import progress, quiet
 from renalis.models._base import Model
+from renalis.models._load import load
+from renalis.models._method import Results
 from renalis.models._stage import StageClassifier
 from renalis.pl._dendrogram import dendrogram_size
 from renalis.report._page import svg, write_page
@@ -48,7 +51,7 @@ def _write_images(images: Mapping[str, bytes], folder: Path) -> None:
 
 def predictions(
     table: pd.DataFrame,
-    model: Model,
+    model: Model | StrPath,
     path: StrPath,
     *,
     trees: Mapping[str, AnnData] | None = None,
@@ -74,12 +77,13 @@ def predictions(
     read
         The lines of ``uns["read"]`` that say how the samples were read.
     """
+    model = load(model)
     images = {sample: _draw(tree) for sample, tree in progress(list((trees or {}).items()), "Drawing")}
     figures = {
         caption: svg(partial(pl.mds, samples, "stage_group"), (4.4, 3.6)) for caption, samples in (maps or {}).items()
     }
-    columns = list(table.columns)
-    if len(model.classes_) > _MAX_PROBABILITY_COLUMNS:
+    columns = [name for name in table.columns if name not in ("reason", "model")]
+    if len(model.provenance_.class_sizes) > _MAX_PROBABILITY_COLUMNS:
         called = [row.get(f"p_{row['prediction']}") for row in table.to_dict("records")]
         table = table.assign(probability=pd.Series(called, table.index, dtype=float))
         columns = [*columns[:3], "probability", *(name for name in columns[3:] if not name.startswith("p_"))]
@@ -104,7 +108,7 @@ def predictions(
 
 def cohort(
     adata: AnnData,
-    model: Model,
+    model: Model | StrPath,
     path: StrPath,
     *,
     n_dendrograms: int = 200,
@@ -112,33 +116,47 @@ def cohort(
     layer: str | None = None,
     **options: Any,
 ) -> None:
-    """Call these samples and write the report, with the genes behind each call and a stager's dendrograms.
+    """Call these samples and write the report, with the genes behind each call and a stage model's dendrograms.
 
     Only the first `n_dendrograms` samples get one, as a browser cannot hold thousands. `options` go to
     ``model.dendrograms``.
     """
-    check_count("n_dendrograms", n_dendrograms)
     check_writable(path)
+    model = load(model)
     with quiet():
-        table, genes = model.predict(adata, unit=unit, layer=layer), model.explain(adata, unit=unit, layer=layer)
+        results = model.apply(adata, n_genes=10, features=True, unit=unit, layer=layer)
+    of_results(results, model, path, read_account(adata), n_dendrograms=n_dendrograms, **options)
+
+
+def draws_dendrograms(model: Model) -> TypeGuard[StageClassifier]:
+    """Whether the model has the training patients for them."""
+    return isinstance(model, StageClassifier) and model.patients_ is not None
+
+
+def of_results(
+    results: Results, model: Model, path: StrPath, read: Sequence[str], n_dendrograms: int = 200, **options: Any
+) -> None:
+    """The same for samples that were called already, with their genes and features."""
+    check_count("n_dendrograms", n_dendrograms)
     trees, summary = None, []
-    account = read_account(adata)
-    if isinstance(model, StageClassifier) and model.reference_ is not None:
-        if adata.n_obs > n_dendrograms:
-            adata, layer = in_memory(adata, unit, layer)[:n_dendrograms], None
+    if draws_dendrograms(model) and results.features is not None:
+        first = replace(results, table=results.table[:n_dendrograms], features=results.features[:n_dendrograms])
+        trees = model.dendrograms(first, **options)
+        if len(results.table) > n_dendrograms:
             summary = [f"The first {n_dendrograms} samples have a dendrogram. For another's, report that sample alone."]
-        trees = model.dendrograms(adata, unit=unit, layer=layer, **options)
     elif options.keys() - {"n_jobs"}:
         raise InputError(
             f"{listing(options)} only apply to dendrograms, which this model does not draw; leave them out."
         )
-    predictions(table, model, path, trees=trees, genes=genes, summary=summary, read=account)
+    predictions(results.table, model, path, trees=trees, genes=results.genes, summary=summary, read=read)
 
 
-def patient(adata: AnnData, model: Model, path: StrPath, *, sample: str | None = None, **options: Any) -> None:
+def patient(
+    adata: AnnData, model: Model | StrPath, path: StrPath, *, sample: str | None = None, **options: Any
+) -> None:
     """The same for one `sample`, which needs no naming if it is the only one."""
     check_samples(adata)
     if sample not in adata.obs_names and (sample is not None or adata.n_obs > 1):
         raise InputError(f"sample={sample!r} names none of the {adata.n_obs} samples; give one of obs_names.")
-    adata = in_memory(adata, options.pop("unit", None), options.pop("layer", None))
+    adata = in_memory(adata, options.pop("unit", None), options.pop("layer", None), strict=False)
     cohort(adata if sample is None else adata[[sample]], model, path, **options)

@@ -10,7 +10,8 @@ COVERAGE = 0.9
 MIN_FOR_COVERAGE = 9
 # Scores that tell nothing keep a trace of their order, so that calls are not ties.
 _LEAST_SLOPE = 0.05
-_STRAY_PENALTY = 20
+# As strong as some twenty patients, so that a small cohort keeps a plain temperature.
+_OFF_DIAGONAL_PENALTY = 20
 
 # Which class is called: that of the learner's "own" highest score; the most "probable"; the most probable if all
 # were equally common, for "balanced" accuracy; or so that each is called at its "prevalence", which suits macro F1.
@@ -23,10 +24,10 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
-def _fit_line(scores: np.ndarray, codes: np.ndarray, shifted: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The slopes (classes x classes) and offsets of highest likelihood.
+def _fit_map(scores: np.ndarray, codes: np.ndarray, shifted: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The weights (classes x classes) and offsets of highest likelihood.
 
-    The slopes are one number on the diagonal. If `shifted` they may stray from that, so that one class's score
+    The weights are one number on the diagonal. If `shifted` they may depart from that, so that one class's score
     can speak for its neighbour, as among stages.
     """
     from scipy.optimize import minimize
@@ -38,22 +39,30 @@ def _fit_line(scores: np.ndarray, codes: np.ndarray, shifted: bool) -> tuple[np.
     # One imagined error keeps the slope finite where the classes separate.
     wanted = (n * np.eye(k)[codes] + 2 / k) / (n + 2)
 
-    def slopes_of(line: np.ndarray) -> np.ndarray:
-        return line[0] * np.eye(k) + line[1 + k :].reshape(k, k)
+    def weights_of(parameters: np.ndarray) -> np.ndarray:
+        return parameters[0] * np.eye(k) + parameters[1 + k :].reshape(k, k)
 
-    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-        p, strays = softmax(scores @ slopes_of(line) + line[1 : 1 + k]), line[1 + k :]
-        pulls = scores.T @ (p - wanted)
-        gradient = np.array([np.trace(pulls), *(p - wanted).sum(axis=0), *(pulls.ravel() + _STRAY_PENALTY * strays)])
-        return _STRAY_PENALTY * strays @ strays / 2 - (wanted * np.log(np.maximum(p, 1e-300))).sum(), gradient
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        p, off_diagonal = softmax(scores @ weights_of(parameters) + parameters[1 : 1 + k]), parameters[1 + k :]
+        by_weight = scores.T @ (p - wanted)
+        gradient = np.array(
+            [
+                np.trace(by_weight),
+                *(p - wanted).sum(axis=0),
+                *(by_weight.ravel() + _OFF_DIAGONAL_PENALTY * off_diagonal),
+            ]
+        )
+        return _OFF_DIAGONAL_PENALTY * off_diagonal @ off_diagonal / 2 - (
+            wanted * np.log(np.maximum(p, 1e-300))
+        ).sum(), gradient
 
     free, fixed = (None, None), (0, 0)
     bounds = [(_LEAST_SLOPE, None), *[free if shifted else fixed] * k, *[free if shifted and k > 2 else fixed] * k**2]
-    line = minimize(loss, np.eye(1, len(bounds))[0], jac=True, bounds=bounds, options={"ftol": 1e-13}).x
-    return centring @ slopes_of(line) / spread, line[1 : 1 + k]
+    parameters = minimize(loss, np.eye(1, len(bounds))[0], jac=True, bounds=bounds, options={"ftol": 1e-13}).x
+    return centring @ weights_of(parameters) / spread, parameters[1 : 1 + k]
 
 
-def _matching_gains(p: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _prevalence_weights(p: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Factors on the probabilities with which each class wins about as many rows as it has."""
     logs = np.log(p.clip(1e-6))
     softness = 0.1 * np.sqrt(logs.var(axis=0).mean()) + 1e-9
@@ -65,16 +74,16 @@ def _matching_gains(p: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Calibration:
-    """Probabilities are the softmax of the scores times `slopes`, plus `offsets`.
+    """Probabilities are the softmax of the scores times `weights`, plus `offsets`.
 
-    The call is the class of highest probability times `gains`. A class is a candidate if it is the call, or if
+    The call is the class of highest probability times `class_weights`. A class is a candidate if it is the call, or if
     its probability reaches its threshold: one that nine in ten of its own held-out patients reached. A call of
     a class that was `too_small` for that also has the runner-up; without two larger classes, none is ruled out.
     """
 
-    slopes: np.ndarray
+    weights: np.ndarray
     offsets: np.ndarray
-    gains: np.ndarray
+    class_weights: np.ndarray
     thresholds: np.ndarray
     too_small: np.ndarray | None = None
 
@@ -91,8 +100,8 @@ class Calibration:
         scores, codes = scores[held], codes[held]
         if len(np.unique(codes)) < 2:
             return cls.none(n_classes)
-        slopes, offsets = _fit_line(scores, codes, shifted=rule != "own")
-        p = softmax(scores @ slopes + offsets)
+        weights, offsets = _fit_map(scores, codes, shifted=rule != "own")
+        p = softmax(scores @ weights + offsets)
         own = [np.sort(p[codes == code, code]) for code in range(n_classes)]
         ranks = [max(0, int((len(seen) + 1) * (1 - COVERAGE) + 1e-9) - 1) for seen in own]
         thresholds = np.array([seen[rank] if len(seen) else 0 for seen, rank in zip(own, ranks, strict=True)])
@@ -100,17 +109,17 @@ class Calibration:
         small = sizes < MIN_FOR_COVERAGE
         # One odd patient of a tiny class would otherwise make it a candidate for everyone.
         thresholds = np.where(small, thresholds.clip(sizes.clip(1) / len(codes) / 2), thresholds)
-        gains = 1 / sizes.clip(1) if rule == "balanced" else np.ones(n_classes)
-        gains = _matching_gains(p, sizes) if rule == "prevalence" else gains
-        return cls(slopes, offsets, gains, thresholds * (np.count_nonzero(~small) > 1), small)
+        class_weights = 1 / sizes.clip(1) if rule == "balanced" else np.ones(n_classes)
+        class_weights = _prevalence_weights(p, sizes) if rule == "prevalence" else class_weights
+        return cls(weights, offsets, class_weights, thresholds * (np.count_nonzero(~small) > 1), small)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """A row per row of `scores`."""
-        return softmax(scores @ self.slopes + self.offsets)
+        return softmax(scores @ self.weights + self.offsets)
 
     def calls(self, p: np.ndarray) -> np.ndarray:
         """The class that each row is given."""
-        return (p * self.gains).argmax(axis=1)
+        return (p * self.class_weights).argmax(axis=1)
 
     def candidates(self, p: np.ndarray) -> np.ndarray:
         """Rows x classes: the conformal set."""

@@ -7,27 +7,28 @@ import numpy as np
 
 from renalis._core.low_rank import spaced_rows
 
-# Shares of true samples that may be taken for foreign, and for normal tissue.
-_FOREIGN_SHARE, _NORMAL_SHARE = 0.025, 0.01
-_PER_PROTOTYPE, _LEAST_PER_PROTOTYPE, _MOST_CLUSTERED = 25, 3, 500
+# Fractions of true samples that may be taken for out-of-distribution, and for normal tissue.
+_REFUSED_FRACTION, _NORMAL_FRACTION = 0.025, 0.01
+# A mean of 25 patients hides each of them, and still follows the cohort's subtypes.
+_PER_CLUSTER, _LEAST_PER_CLUSTER, _MOST_CLUSTERED = 25, 3, 500
 _MIN_MEASURED = 0.5
 # Room for another pipeline, which shifts every gene a little and a few by any amount.
 _PIPELINE_VARIANCE, _MOST_PER_GENE = 1.0, 9.0
 
 
-def _distances(x: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    """1 - correlation with the nearest prototype, over each row's measured genes."""
+def _distances(x: np.ndarray, centroids: np.ndarray) -> np.ndarray:
+    """1 - correlation with the nearest centroid, over each row's measured genes."""
     measured = (~np.isnan(x)).astype(float)
     count = measured.sum(axis=1, keepdims=True).clip(1)
     x = np.nan_to_num(x - np.nansum(x, axis=1, keepdims=True) / count).astype(float)
-    prototypes = prototypes.astype(float)
-    spread = measured @ np.square(prototypes).T - np.square(measured @ prototypes.T) / count
+    centroids = centroids.astype(float)
+    spread = measured @ np.square(centroids).T - np.square(measured @ centroids.T) / count
     norms = np.sqrt(spread.clip(0) * np.square(x).sum(axis=1, keepdims=True))
-    return 1 - (x @ prototypes.T / norms.clip(1e-12)).max(axis=1)
+    return 1 - (x @ centroids.T / norms.clip(1e-12)).max(axis=1)
 
 
-def _prototypes(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Means of clusters within each class. Stray samples get none, so that they vouch for no stranger."""
+def _centroids(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Means of clusters within each class. Outliers get none, so that they vouch for no other sample."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
@@ -35,20 +36,20 @@ def _prototypes(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
     for code in np.unique(codes):
         rows = spaced_rows(x[codes == code], _MOST_CLUSTERED)
         clusters = np.zeros(len(rows), dtype=int)
-        if len(rows) >= 2 * _PER_PROTOTYPE:
+        if len(rows) >= 2 * _PER_CLUSTER:
             units = rows - rows.mean(axis=1, keepdims=True)
             units /= np.linalg.norm(units, axis=1, keepdims=True).clip(1e-12)
             apart = squareform(np.sqrt((2 - 2 * units @ units.T).clip(0)), checks=False)
-            clusters = fcluster(linkage(apart, "ward"), len(rows) // _PER_PROTOTYPE, "maxclust")
+            clusters = fcluster(linkage(apart, "ward"), len(rows) // _PER_CLUSTER, "maxclust")
         names, sizes = np.unique(clusters, return_counts=True)
-        means += [rows[clusters == name].mean(axis=0) for name in names[sizes >= min(_LEAST_PER_PROTOTYPE, len(rows))]]
+        means += [rows[clusters == name].mean(axis=0) for name in names[sizes >= min(_LEAST_PER_CLUSTER, len(rows))]]
     return np.array(means)
 
 
-def _limit(scores: np.ndarray, share: float) -> float:
-    """A score that at most `share` of new true samples pass; in a small cohort, a step beyond the highest seen."""
+def _limit(scores: np.ndarray, fraction: float) -> float:
+    """A score that at most `fraction` of new true samples pass; in a small cohort, a step beyond the highest seen."""
     ordered = np.sort(scores)
-    above = int(share * (len(scores) + 1))
+    above = int(fraction * (len(scores) + 1))
     return float(ordered[-above] if above else ordered[-1] + (ordered[-1] - np.median(ordered)) / 4)
 
 
@@ -59,8 +60,8 @@ def _mean_measured(values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Prototypes:
-    """For one kind of tumour: a sample is foreign if it correlates poorly with every cluster of training samples."""
+class ClusterFit:
+    """For one kind of tumour: a sample is refused if it correlates poorly with every cluster of training samples."""
 
     n_genes: ClassVar[int] = 2000
 
@@ -76,10 +77,10 @@ class Prototypes:
         x, distances = x[:, columns], np.empty(len(x))
         for fold in np.unique(folds):
             held = folds == fold
-            distances[held] = _distances(x[held], _prototypes(x[~held], codes[~held]))
-        limit = _limit(distances, _FOREIGN_SHARE)
+            distances[held] = _distances(x[held], _centroids(x[~held], codes[~held]))
+        limit = _limit(distances, _REFUSED_FRACTION)
         usual = distances <= limit
-        return cls(columns, _prototypes(x[usual], codes[usual]), limit), usual
+        return cls(columns, _centroids(x[usual], codes[usual]), limit), usual
 
     def excess(self, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """How far past the limit each row is; NaN if it has too few genes to tell."""
@@ -95,7 +96,7 @@ def _class_moments(x: np.ndarray, codes: np.ndarray, n_classes: int) -> tuple[np
 
 
 def _misfits(x: np.ndarray, scores: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """Rows x two signs of a stranger: genes far from those of the class called, and a weak call."""
+    """Rows x two signs of another tissue: genes far from those of the class called, and a weak call."""
     called = scores.argmax(axis=1)
     squares = np.minimum(np.square(x - means[called]) / variances[called], _MOST_PER_GENE)
     return np.column_stack([_mean_measured(squares), -scores.max(axis=1)])
@@ -103,7 +104,7 @@ def _misfits(x: np.ndarray, scores: np.ndarray, means: np.ndarray, variances: np
 
 @dataclass(frozen=True)
 class ClassFit:
-    """For several tissues: a sample is foreign if it fits the class that it is called poorly, and weakly."""
+    """For several tissues: a sample is refused if it fits the class that it is called poorly, and weakly."""
 
     # Tissues differ most in a few hundred genes; in the rest, pipelines differ nearly as much.
     n_genes: ClassVar[int] = 600
@@ -118,7 +119,7 @@ class ClassFit:
     def learn(
         cls, x: np.ndarray, columns: np.ndarray, codes: np.ndarray, folds: np.ndarray, scores: np.ndarray
     ) -> tuple[Self, np.ndarray]:
-        """As `Prototypes.learn`, with the learner's held-out `scores`."""
+        """As `ClusterFit.learn`, with the learner's held-out `scores`."""
         n_classes, scored = scores.shape[1], np.isfinite(scores).all(axis=1)
         x, misfits = x[:, columns], np.empty((len(x), 2))
         scores = np.where(scored[:, None], scores, np.eye(n_classes)[codes])
@@ -127,7 +128,7 @@ class ClassFit:
             misfits[held] = _misfits(x[held], scores[held], *_class_moments(x[~held], codes[~held], n_classes))
         spread = np.ptp(np.quantile(misfits, [0.5, 0.9], axis=0), axis=0)
         weights = np.array([1, scored.all()]) / spread.clip(1e-6)
-        limit = _limit(misfits @ weights, _FOREIGN_SHARE + _NORMAL_SHARE)
+        limit = _limit(misfits @ weights, _REFUSED_FRACTION + _NORMAL_FRACTION)
         return cls(columns, *_class_moments(x, codes, n_classes), weights, limit), misfits @ weights <= limit
 
     def excess(self, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -137,19 +138,19 @@ class ClassFit:
 
 @dataclass(frozen=True)
 class NormalTissue:
-    """A sample is normal tissue if each set of `markers`, with its `head_starts`, is above what tumours reach."""
+    """A sample is normal tissue if each set of `markers`, with its `offsets`, is above what tumours reach."""
 
     markers: list[np.ndarray]
-    head_starts: np.ndarray
+    offsets: np.ndarray
     limit: float
 
     @classmethod
-    def learn(cls, x: np.ndarray, markers: list[np.ndarray], head_starts: np.ndarray, lowest_limit: float) -> Self:
+    def learn(cls, x: np.ndarray, markers: list[np.ndarray], offsets: np.ndarray, lowest_limit: float) -> Self:
         """From tumours."""
-        levels = cls(markers, head_starts, 0).excess(x)
-        return cls(markers, head_starts, max(_limit(levels, _NORMAL_SHARE), lowest_limit))
+        means = cls(markers, offsets, 0).excess(x)
+        return cls(markers, offsets, max(_limit(means, _NORMAL_FRACTION), lowest_limit))
 
     def excess(self, x: np.ndarray) -> np.ndarray:
         """How far past the limit each row is; NaN if it has too few genes to tell."""
-        levels = np.column_stack([_mean_measured(x[:, genes]) for genes in self.markers])
-        return (levels + self.head_starts).min(axis=1) - self.limit
+        means = np.column_stack([_mean_measured(x[:, genes]) for genes in self.markers])
+        return (means + self.offsets).min(axis=1) - self.limit

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from renalis._data.conversion import SMALL_OFFSET, unlogged
 from renalis._data.slots import check_unique
-from renalis._data.units import LARGEST_LOG, LENGTH_LAYER, LOG, UNITS, settle_unit
+from renalis._data.units import LARGEST_LOG, LENGTH_LAYER, LOG, UNITS, checked_unit
 from renalis._util.errors import InputError, listing
 from renalis.io._context import ReadContext
 from renalis.io._limits import check_shape
@@ -110,7 +110,7 @@ class Assays:
         uns: dict[str, object] = {"unit": unit} | ({"layer_units": units} if len(self.matrices) > 1 else {})
         adata = AnnData(x, self.obs, var, uns, layers=layers)
         try:
-            settle_unit(adata, None)
+            faults = checked_unit(adata, None)[1]
         except InputError as error:
             if context.unit or main in self.units():
                 raise
@@ -118,4 +118,6 @@ class Assays:
                 f"The name or description of {self.source} suggests the unit {unit!r}, which its values contradict; "
                 f"find out how they were made, and give that with --unit: one of {', '.join(UNITS)}."
             ) from error
+        if (faults != "").any():
+            context.warn(f"The values of {listing(adata.obs_names[faults != ''])} contradict the unit {unit!r}.")
         return adata

@@ -1,19 +1,16 @@
-"""The genes behind a call, as a table."""
+"""The top contributing genes of a call, as a table."""
 
 import numpy as np
 import pandas as pd
 
 from renalis._data.genes import symbols
-from renalis._util.errors import check_count
-from renalis.models._recipe import Learner
+from renalis.models._method import Learner
 
 
-def strongest_genes(
-    learner: Learner, means: pd.Series, classes: list[str], x: np.ndarray, codes: np.ndarray, measured: np.ndarray,
-    n_genes: int,
-) -> pd.DataFrame:  # fmt: skip
-    """For each ``row`` of `x`, the `measured` genes that speak most for its class. `means` are those of training."""
-    check_count("n_genes", n_genes)
+def top_genes(
+    learner: Learner, means: pd.Series, x: np.ndarray, codes: np.ndarray, measured: np.ndarray, n_genes: int
+) -> pd.DataFrame:
+    """For each ``row`` of `x`, the `measured` genes that add most to its output. `means` are those of training."""
     contributions = learner.contributions(x, codes) * measured if len(x) else x
     # Sorting every gene would take longer than the model does.
     least = np.partition(contributions, -min(n_genes, x.shape[1]), axis=1)[:, [-min(n_genes, x.shape[1])]]
@@ -25,7 +22,6 @@ def strongest_genes(
     return pd.DataFrame(
         {
             "row": row,
-            "class": np.array(classes, dtype=object)[codes[row]],
             "gene": genes,
             "symbol": symbols(genes),
             "level": np.where(x[row, column] > means.to_numpy()[column], "high", "low"),

@@ -1,0 +1,84 @@
+"""Whether a sample is like those that a model learned from, and if not, why."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from renalis._core.moments import gene_sums, moments
+from renalis._core.uncertainty.out_of_distribution import ClassFit, ClusterFit, NormalTissue
+from renalis._data.genes import annotation
+from renalis._data.sample_types import NORMAL
+from renalis._data.samples import sample_kinds
+from renalis._data.tissues import NEPHRON
+from renalis._util.threads import map_blocks
+from renalis.models._cohort import Cohort
+from renalis.models._method import Learned
+
+_MIN_CODING = 1000
+_MIN_NORMALS, _NORMAL_MARKERS, _MIN_MARKERS = 3, 50, 4
+# Normal kidney has its markers at a log2 expression of 6 or more, so a cohort that never expresses them sets no limit
+# below this.
+_LOWEST_NEPHRON_LIMIT = 4.0
+# The medulla has little proximal tubule, though more than a chromophobe tumour.
+_OFFSETS = {"proximal": 3.0, "distal": 0.0}
+
+
+def portable(facts: pd.DataFrame) -> np.ndarray:
+    """Mark the protein-coding genes, which every pipeline reports; or all, if few are known as such."""
+    coding = (facts["coding"] == 1).to_numpy()
+    return coding if coding.sum() >= _MIN_CODING else np.ones(len(coding), dtype=bool)
+
+
+def _normal_markers(
+    cohort: Cohort, facts: pd.DataFrame, usual: np.ndarray
+) -> tuple[list[np.ndarray], list[float], float]:
+    """Sets of genes that normal tissue has above the tumours' `usual` top, their offsets, and the lowest limit."""
+    normals = cohort.samples[sample_kinds(cohort.adata)[cohort.samples] == NORMAL]
+    if normals.isin(cohort.rows.labels.index).any():
+        return [], [], np.inf
+    if len(normals) >= _MIN_NORMALS:
+        excess = np.median(cohort.expression_of(normals), axis=0) - usual
+        highest = np.argsort(-excess * portable(facts), kind="stable")[:_NORMAL_MARKERS]
+        if len(highest := highest[excess[highest] > 1]) >= _MIN_MARKERS:
+            return [np.sort(highest)], [0], -np.inf
+    parts = [np.flatnonzero(facts["symbol"].isin(NEPHRON[part].split())) for part in _OFFSETS]
+    return (parts if min(map(len, parts)) >= _MIN_MARKERS else []), list(_OFFSETS.values()), _LOWEST_NEPHRON_LIMIT
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Whether a sample is out of the training `distribution`, or is normal tissue."""
+
+    distribution: ClusterFit | ClassFit | None
+    normal_tissue: NormalTissue | None
+
+    @classmethod
+    def learn(cls, cohort: Cohort, kind: type[ClusterFit | ClassFit], learned: Learned) -> tuple[Self, np.ndarray]:
+        """The checks, and a mask of the normalised genes that they, the size factors or the learner read."""
+        facts, references = annotation(cohort.genes), cohort.normaliser.references
+        if learned.library and not references.any() and cohort.normaliser.unit != "scaled":
+            return cls(None, None), references  # too few genes to compare samples of different depth
+        mean, variance = moments(reduce(np.add, map_blocks(lambda rows: gene_sums(cohort.x[rows]), cohort.x.shape)))
+        markers, offsets, lowest_limit = _normal_markers(cohort, facts, mean + np.sqrt(variance))
+        variance *= portable(facts)
+        compared = np.sort(np.argsort(-variance, kind="stable")[: min(kind.n_genes, np.count_nonzero(variance))])
+        kept = references | (learned.library is None and cohort.genes.isin(learned.genes.index))
+        kept[np.concatenate([compared, *markers])] = True
+
+        x, place = cohort.rows_on(kept), np.cumsum(kept) - 1
+        distribution, usual = kind.learn(x, place[compared], cohort.codes, cohort.folds, learned.held_out)
+        markers = [place[part] for part in markers]
+        normal = NormalTissue.learn(x[usual], markers, np.array(offsets), lowest_limit) if markers else None
+        return cls(distribution, normal), kept
+
+    def run(self, normalised: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each sample, why it is refused, and why it could not be checked; or empty text."""
+        unknown = np.full(len(scores), np.nan)
+        excess = self.distribution.excess(normalised, scores) if self.distribution else unknown
+        normal = self.normal_tissue.excess(normalised) if self.normal_tissue else np.zeros(len(scores))
+        refusals = ["looks like normal tissue", "is unlike the training samples: another tissue, or a poor library"]
+        unchecked = "lacks the genes that tell whether it is like the training samples"
+        return np.select([normal > 0, excess > 0], refusals, ""), np.where(np.isnan(excess + normal), unchecked, "")
