@@ -80,11 +80,11 @@ def plain_torch(x, y, epochs):
 def epoch():
     """The time of two more epochs, so that starting up is not counted."""
     from renalis._core.cost_hdl.full import solve_in_full
-    from renalis._core.cost_hdl.runs import unit_range
+    from renalis._core.cost_hdl.runs import min_max_scale
 
     adata = pooled("luad", "lusc")[:914]
     x, y = np.log2(adata.X[:, np.ptp(adata.X, axis=0) > 0] + np.float32(1)), pd.factorize(adata.obs["project"])[0]
-    x, nobody = unit_range(np.ascontiguousarray(x, np.float32))[2], np.zeros(len(y), dtype=bool)
+    x, nobody = min_max_scale(np.ascontiguousarray(x, np.float32))[2], np.zeros(len(y), dtype=bool)
 
     def ours(epochs):
         solve_in_full(x, y, nobody, rn.models.CostHDL(solver="full", epochs=epochs)._spec, None, "cpu", 0, -1)

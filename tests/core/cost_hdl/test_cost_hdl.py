@@ -6,8 +6,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from renalis._core import torch_products
-from renalis._core.cost_hdl import trainer as hybrid_trainer
+from renalis._core.cost_hdl import trainer as training
 from renalis._core.cost_hdl.full import solve_in_full
 from renalis._core.cost_hdl.network import CostHDLSpec
 from renalis._core.cost_hdl.row_space import solve_in_row_space
@@ -28,18 +27,17 @@ def data():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("large", [True, False])
+@pytest.mark.parametrize("skipping", [True, False])
 @pytest.mark.parametrize("bounded", [True, False])
 @pytest.mark.parametrize("loss", ["total", "focal", "mse"])
 def test_steps_equal_the_papers_equations_under_plain_autograd_and_adam(
-    data, monkeypatch, loss, bounded, large, device
+    data, monkeypatch, loss, bounded, skipping, device
 ):
-    monkeypatch.setattr(hybrid_trainer, "_BLOCK", 16)
-    monkeypatch.setattr(hybrid_trainer, "_WORTH_SKIPPING", 1 if large else 0)
-    monkeypatch.setattr(torch_products, "_LEAST_WORK", 1 if large else 2**30)
+    monkeypatch.setattr(training, "_BLOCK", 16)
+    monkeypatch.setattr(training, "_MAX_ACTIVE_FRACTION", 1 if skipping else 0)
     x, codes = map(torch.as_tensor, data)
     alpha = np.array([0.5, 1.0, 2.0])
-    trainer = hybrid_trainer.Trainer(
+    trainer = training.Trainer(
         replace(SPEC, loss=loss), 50, alpha, bounded=bounded, error_scale=1 / 50, seed=[0], device=torch.device(device)
     )
 

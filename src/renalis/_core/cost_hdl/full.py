@@ -3,18 +3,15 @@
 import hashlib
 import time
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
+from renalis._core.cost_hdl import runs
 from renalis._core.cost_hdl.network import CostHDLNetwork, CostHDLSpec
-from renalis._core.cost_hdl.runs import Trained, check_device, check_loss, class_weights, room_for, stacked, unit_range
-from renalis._core.torch_runs import one_torch_thread
 from renalis._util.errors import InputError
 from renalis._util.files import atomic_write
 from renalis._util.messages import info, progress
-from renalis._util.threads import worker_count
 
 _CHECKPOINT_SECONDS = 120
 
@@ -59,38 +56,34 @@ def solve_in_full(
     device: str,
     seed: int,
     n_jobs: int,
-) -> Trained:
+) -> runs.Trained:
     """Train one network on the rows not `held`, and keep it as it was after the epoch of lowest training loss."""
     import torch
 
     from renalis._core.cost_hdl.trainer import Trainer
 
-    place = torch.device(check_device(device))
-    with (
-        room_for(spec, x.shape, 1, str(place)),
-        one_torch_thread() as limit,
-        ThreadPoolExecutor(worker_count(n_jobs), initializer=limit) as pool,
-    ):
-        low, span, scaled = unit_range(x[~held])
+    place = torch.device(runs.check_device(device))
+    with runs.training_pool(spec, x.shape, 1, str(place), n_jobs) as pool:
+        low, span, scaled = runs.min_max_scale(x[~held])
         inputs, targets = torch.as_tensor(scaled, device=place), torch.as_tensor(codes[~held], device=place)
         trainer = Trainer(
-            spec, x.shape[1], class_weights(codes[~held]), bounded=True, error_scale=1 / x.shape[1], seed=[seed],
-            device=place, spread=pool.map if place.type == "cpu" else map,
+            spec, x.shape[1], runs.class_weights(codes[~held]), bounded=True, error_scale=1 / x.shape[1], seed=[seed],
+            device=place, map_blocks=pool.map if place.type == "cpu" else map,
         )  # fmt: skip
         best = [layer.clone() for layer in trainer.layers()]
         checkpoint = _Checkpoint(folder, scaled, codes[~held], spec, seed, place.type) if folder else None
         history = checkpoint.resume(trainer.state() + best) if checkpoint else []
         for epoch in progress(range(len(history), spec.epochs), "Epochs"):
             history.append(np.append(trainer.epoch(inputs, targets, np.arange(len(scaled)), epoch), np.nan))
-            check_loss(history, spec)
+            runs.check_loss(history, spec)
             if np.argmin([losses[2] for losses in history]) == epoch:
                 for kept, layer in zip(best, trainer.layers(), strict=True):
                     kept.copy_(layer)
             if checkpoint:
                 checkpoint.write(trainer.state() + best, history, last=epoch == spec.epochs - 1)
-        del trainer
-        network = CostHDLNetwork(low, span, scaled.mean(axis=0), *stacked([best], spec))
+        del trainer  # frees Adam's state before the weights are copied
+        network = CostHDLNetwork(low, span, scaled.mean(axis=0), *runs.as_arrays(best, spec))
     held_out = np.full((len(x), codes.max() + 1), np.nan)
     held_out[held] = network.scores(x[held])
     best_epoch = int(np.argmin([losses[2] for losses in history])) + 1
-    return Trained(network, held_out, np.array(history), best_epoch, checkpoint.path if checkpoint else None)
+    return runs.Trained(network, held_out, np.array(history), best_epoch, checkpoint.path if checkpoint else None)

@@ -1,47 +1,48 @@
 """COST-HDL in the row space of the training matrix, with early stopping."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 
 import numpy as np
 
+from renalis._core.cost_hdl import runs
 from renalis._core.cost_hdl.network import CostHDLNetwork, CostHDLSpec
-from renalis._core.cost_hdl.runs import Trained, check_device, check_loss, class_weights, room_for, stacked, unit_range
 from renalis._core.low_rank import row_mixtures, spaced_rows
-from renalis._core.torch_runs import one_torch_thread
 from renalis._core.uncertainty.calibration import softmax
 from renalis._util.messages import progress
-from renalis._util.threads import thread_map, worker_count
+from renalis._util.threads import thread_map
 
-_ROWS_FOR_AXES = 2000
-# Counted in steps of Adam, as an epoch of a small cohort is only one.
+# The principal components come from a Gram matrix of at most so many rows, which bounds its time and memory.
+_MAX_PCA_ROWS = 2000
+# Early stopping waits so many steps of Adam, as an epoch of a small cohort is only one.
 _PATIENCE = 24
-# As shares of the first held-out loss. Reconstruction alone would creep on for hundreds of epochs.
-_LEAST_GAIN = {"total": 0.003, "focal": 0.003, "mse": 0.05}
+# As fractions of the first held-out loss. Reconstruction alone would creep on for hundreds of epochs.
+_MIN_IMPROVEMENT = {"total": 0.003, "focal": 0.003, "mse": 0.05}
 # In a few dozen steps a network cannot unlearn a random start of the usual size.
-_FIRST_SCALE = 0.05
+_INIT_SCALE = 0.05
+# The factors on standardised scores that temperature scaling tries.
 _TEMPERATURES = np.geomspace(0.03, 30, 50)[:, None, None]
 
 
 def _tempered_loss(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> float:
-    """Weighted cross-entropy at the best temperature, as overconfidence alone is mended by calibration."""
-    right = softmax(scores / max(scores.std(), 1e-12) * _TEMPERATURES)[:, np.arange(len(codes)), codes]
-    return float(-(np.log(right.clip(1e-12)) * weights[codes]).mean(axis=1).max())
+    """Weighted cross-entropy at the best temperature, as overconfidence alone is corrected by calibration."""
+    p_true = softmax(scores / max(scores.std(), 1e-12) * _TEMPERATURES)[:, np.arange(len(codes)), codes]
+    return float(-(np.log(p_true.clip(1e-12)) * weights[codes]).mean(axis=1).max())
 
 
 class _RowSpace:
-    """The main axes of the `used` rows, and every row's coordinates on them, scaled to a mean variance of 1.
+    """The principal components of the `used` rows, and every row's coordinates, scaled to a mean variance of 1.
 
-    Held-out rows must have no part in the axes. They would lie on them as no new sample does, and score worse.
+    Held-out rows must have no part in the components. They would lie on them as no new sample does, and score worse.
     """
 
-    def __init__(self, products: np.ndarray, spanning: np.ndarray, used: np.ndarray, rank: int) -> None:
-        self.rows, self.others, inside = np.flatnonzero(used), np.flatnonzero(~used), used[spanning]
-        mixtures, spread = row_mixtures(products[np.ix_(spanning[inside], inside)], rank)
-        self.variance = float(np.square(spread).mean())
-        self.mixtures = np.zeros((len(spanning), len(spread)), np.float32)
+    def __init__(self, gram: np.ndarray, spanning: np.ndarray, used: np.ndarray, rank: int) -> None:
+        self.rows, self.held_out, inside = np.flatnonzero(used), np.flatnonzero(~used), used[spanning]
+        mixtures, sd = row_mixtures(gram[np.ix_(spanning[inside], inside)], rank)
+        self.variance = float(np.square(sd).mean())
+        self.mixtures = np.zeros((len(spanning), len(sd)), np.float32)
         self.mixtures[inside] = mixtures / np.sqrt(self.variance)
-        self.coordinates = products @ self.mixtures
+        self.coordinates = gram @ self.mixtures
 
 
 class _Run:
@@ -57,58 +58,57 @@ class _Run:
         self.space = space
         self.x, self.codes = (torch.as_tensor(values, device=device) for values in (space.coordinates, codes))
         self.trainer = Trainer(
-            spec, self.x.shape[1], class_weights(codes), bounded=False, error_scale=space.variance / n_genes, seed=seed,
-            device=self.x.device, first_scale=_FIRST_SCALE,
+            spec, self.x.shape[1], runs.class_weights(codes), bounded=False, error_scale=space.variance / n_genes,
+            seed=seed, device=self.x.device, init_scale=_INIT_SCALE,
         )  # fmt: skip
 
-    def leaning(self) -> np.ndarray:
+    def offsets(self) -> np.ndarray:
         """The scores of the mean sample. They differ between networks by chance, so they are taken off."""
         return self.trainer.scores(0 * self.x[:1])[0]
 
     def layers(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Weights and biases, as the network stands."""
-        weights, biases = stacked([self.trainer.layers()], self.trainer.spec)
-        return weights, [*biases[:-1], biases[-1] - self.leaning()]
+        weights, biases = runs.as_arrays(self.trainer.layers(), self.trainer.spec)
+        return weights, [*biases[:-1], biases[-1] - self.offsets()]
 
 
-def _train(runs: list[_Run], codes: np.ndarray, spec: CostHDLSpec, pool: ThreadPoolExecutor) -> tuple:
+def _train(members: list[_Run], codes: np.ndarray, spec: CostHDLSpec, pool: Executor) -> tuple:
     """Train side by side. Returns the layers and held-out scores of the best epoch, all losses, and that epoch."""
-    weights, history = class_weights(codes), []
-    patience = math.ceil(_PATIENCE / math.ceil(len(runs[0].space.rows) / spec.batch_size))
+    weights, history = runs.class_weights(codes), []
+    patience = math.ceil(_PATIENCE / math.ceil(len(members[0].space.rows) / spec.batch_size))
     scores, lowest, best_epoch = np.empty((len(codes), len(weights))), np.inf, 0
 
     def advance(run: _Run, epoch: int) -> list[float]:
         losses = run.trainer.epoch(run.x, run.codes, run.space.rows, epoch)
-        held = run.x[run.space.others]
-        scores[run.space.others] = run.trainer.scores(held) - run.leaning()
+        held = run.x[run.space.held_out]
+        scores[run.space.held_out] = run.trainer.scores(held) - run.offsets()
         return [*losses, run.trainer.error(held) if spec.loss == "mse" else np.nan]
 
     for epoch in progress(range(spec.epochs), "Epochs"):
-        history.append(np.mean(list(pool.map(advance, runs, [epoch] * len(runs))), axis=0))
-        check_loss(history, spec)
+        history.append(np.mean(list(pool.map(advance, members, [epoch] * len(members))), axis=0))
+        runs.check_loss(history, spec)
         if spec.loss != "mse":
             history[-1][3] = _tempered_loss(scores, codes, weights)
-        if history[-1][3] < lowest - _LEAST_GAIN[spec.loss] * history[0][3]:
+        if history[-1][3] < lowest - _MIN_IMPROVEMENT[spec.loss] * history[0][3]:
             lowest, best_epoch, held_out = history[-1][3], epoch, scores.copy()
-            best = [run.layers() for run in runs]
+            best = [run.layers() for run in members]
         elif epoch >= best_epoch + patience:
             break
     return best, held_out, np.array(history), best_epoch + 1
 
 
 def _factored(firsts: list[np.ndarray], spaces: list[_RowSpace], spanning: np.ndarray, rank: int) -> tuple:
-    """All networks' first layers on the `rank` axes that hold most of them: the weights, and the axes as mixtures.
+    """All networks' first layers as a product of this `rank`: the weights, and the basis as combinations of rows.
 
     On the genes themselves they would take hundreds of megabytes.
     """
-    # A triangle has a layer's main axes in fewer rows.
-    triangles = [np.asarray(np.linalg.qr(first, mode="r")) for first in firsts]
-    mixtures = np.hstack([space.mixtures @ part.T for space, part in zip(spaces, triangles, strict=True)])
+    # The R of a layer's QR decomposition has its principal components in fewer rows.
+    r_factors = [np.asarray(np.linalg.qr(first, mode="r")) for first in firsts]
+    mixtures = np.hstack([space.mixtures @ part.T for space, part in zip(spaces, r_factors, strict=True)])
     overlaps = [space.coordinates[spanning].T @ mixtures for space in spaces]
-    axes, _ = row_mixtures(np.vstack(list(map(np.matmul, triangles, overlaps))), rank)
-    return np.stack(
-        [first @ (overlap @ axes) for first, overlap in zip(firsts, overlaps, strict=True)]
-    ), mixtures @ axes
+    basis, _ = row_mixtures(np.vstack(list(map(np.matmul, r_factors, overlaps))), rank)
+    weights = [first @ (overlap @ basis) for first, overlap in zip(firsts, overlaps, strict=True)]
+    return np.stack(weights), mixtures @ basis
 
 
 def solve_in_row_space(
@@ -120,25 +120,21 @@ def solve_in_row_space(
     device: str,
     seed: int,
     n_jobs: int,
-) -> Trained:
+) -> runs.Trained:
     """Train a network without each fold, and keep them as they were when the folds scored best."""
-    device = check_device(device)
-    low, span, centred = unit_range(x)
+    device = runs.check_device(device)
+    low, span, centred = runs.min_max_scale(x)
     mean = centred.mean(axis=0)
     centred -= mean
-    spanning, spanning_rows = spaced_rows(np.arange(len(x)), _ROWS_FOR_AXES), spaced_rows(centred, _ROWS_FOR_AXES)
-    products = centred @ spanning_rows.T
+    spanning, spanning_rows = spaced_rows(np.arange(len(x)), _MAX_PCA_ROWS), spaced_rows(centred, _MAX_PCA_ROWS)
+    gram = centred @ spanning_rows.T
     spaces = thread_map(
-        lambda fold: _RowSpace(products, spanning, folds != fold, rank), list(np.unique(folds)), n_jobs, "Axes"
+        lambda fold: _RowSpace(gram, spanning, folds != fold, rank), list(np.unique(folds)), n_jobs, "PCA"
     )
-    with (
-        room_for(spec, spaces[0].coordinates.shape, len(spaces), device),
-        one_torch_thread() as limit,
-        ThreadPoolExecutor(worker_count(n_jobs), initializer=limit) as pool,
-    ):
-        runs = [_Run(space, codes, x.shape[1], spec, [seed, at], device) for at, space in enumerate(spaces)]
-        best, *outcome = _train(runs, codes, spec, pool)
+    with runs.training_pool(spec, spaces[0].coordinates.shape, len(spaces), device, n_jobs) as pool:
+        members = [_Run(space, codes, x.shape[1], spec, [seed, at], device) for at, space in enumerate(spaces)]
+        best, *outcome = _train(members, codes, spec, pool)
     (firsts, *later), by_layer = (zip(*kind, strict=True) for kind in zip(*best, strict=True))
-    first, axes = _factored([one[0] for one in firsts], spaces, spanning, rank)
+    first, basis = _factored([one[0] for one in firsts], spaces, spanning, rank)
     weights, biases = [first, *map(np.concatenate, later)], list(map(np.concatenate, by_layer))
-    return Trained(CostHDLNetwork(low, span, mean, weights, biases, spanning_rows.T @ axes), *outcome)
+    return runs.Trained(CostHDLNetwork(low, span, mean, weights, biases, spanning_rows.T @ basis), *outcome)

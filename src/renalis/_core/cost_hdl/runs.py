@@ -1,6 +1,7 @@
 """What COST-HDL's two solvers share: scaling, the checks on a run, and its result."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,9 @@ import numpy as np
 import psutil
 
 from renalis._core.cost_hdl.network import CostHDLNetwork, CostHDLSpec
+from renalis._core.torch_runs import one_torch_thread
 from renalis._util.errors import InputError, TrainingError
+from renalis._util.threads import worker_count
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ def check_device(name: str) -> str:
 
 
 @contextmanager
-def room_for(spec: CostHDLSpec, shape: tuple[int, int], members: int, device: str) -> Iterator[None]:
-    """Refuse a job that cannot fit before it starts, and name the cause if it runs out all the same."""
+def training_pool(spec: CostHDLSpec, shape: tuple, members: int, device: str, n_jobs: int) -> Iterator[Executor]:
+    """Threads to train on. A job that cannot fit in memory is refused, and one that runs out all the same says so."""
     import torch
 
     # The weights, Adam's two moments, the best weights so far, and the result.
@@ -51,7 +54,8 @@ def room_for(spec: CostHDLSpec, shape: tuple[int, int], members: int, device: st
             f"Training needs {needed / 1e9:.1f} GB and {device} has {free / 1e9:.1f} GB free; {remedy}."
         )
     try:
-        yield
+        with one_torch_thread() as limit, ThreadPoolExecutor(worker_count(n_jobs), initializer=limit) as pool:
+            yield pool
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, MemoryError) or "memory" in str(error):
             raise TrainingError(f"Training needs {needed / 1e9:.1f} GB and ran out of memory; {remedy}.") from error
@@ -69,7 +73,7 @@ def check_loss(history: list[np.ndarray], spec: CostHDLSpec) -> None:
         )
 
 
-def unit_range(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def min_max_scale(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each gene's lowest value and span, and the values scaled by them to [0, 1]."""
     low = x.min(axis=0)
     span = x.max(axis=0) - low
@@ -85,9 +89,8 @@ def class_weights(codes: np.ndarray) -> np.ndarray:
     return len(codes) / (len(sizes) * sizes)
 
 
-def stacked(members: list[list], spec: CostHDLSpec) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The members' `Trainer.layers` as weights and biases."""
-    depth = len(spec.hidden) + 2
-    arrays = [np.stack([tensor.cpu().numpy() for tensor in layer]) for layer in zip(*members, strict=True)]
+def as_arrays(layers: list, spec: CostHDLSpec) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """A copy of `Trainer.layers`, as the weights and biases of a `CostHDLNetwork` with one member."""
+    depth, arrays = len(spec.hidden) + 2, [tensor.cpu().numpy()[None].copy() for tensor in layers]
     n_blocks = len(arrays) - 2 * depth + 1
     return [np.concatenate(arrays[:n_blocks], axis=2), *arrays[n_blocks:-depth]], arrays[-depth:]

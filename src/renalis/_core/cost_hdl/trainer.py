@@ -1,7 +1,7 @@
 """Steps of Adam on COST-HDL's loss, in torch.
 
 The first layer and its transpose are nearly all of the work, so their gradient is taken by hand: in blocks of
-inputs that stay in the cache. Decoding skips units that are silent for the whole batch. Autograd does the rest.
+inputs that stay in the cache. Decoding skips units that are zero for the whole batch. Autograd does the rest.
 """
 
 from collections.abc import Callable, Iterable
@@ -15,11 +15,10 @@ from torch.nn import functional
 from torch.optim.adam import adam
 
 from renalis._core.cost_hdl.network import CostHDLSpec
-from renalis._core.torch_products import layer, times
 
-_BLOCK = 1024
-_WORTH_SKIPPING = 0.8
-# A strong pull towards the prior would drown a reconstruction error that is a mean over genes.
+# Inputs to a block, and the fraction of active units below which the others are skipped.
+_BLOCK, _MAX_ACTIVE_FRACTION = 1024, 0.8
+# A KL term of full weight would drown a reconstruction error that is a mean over genes.
 _KL_WEIGHT = 1e-3
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -31,7 +30,7 @@ def focal_loss(scores: Tensor, codes: Tensor, class_weights: Tensor, gamma: floa
     return -(class_weights[codes] * (1 - log_p.exp()).clamp(min=1e-12) ** gamma * log_p).mean()
 
 
-def _only(values: Tensor, axis: int, kept: Tensor | None) -> Tensor:
+def _select(values: Tensor, axis: int, kept: Tensor | None) -> Tensor:
     return values if kept is None else values.index_select(axis, kept)
 
 
@@ -60,9 +59,9 @@ class Trainer:
         Whether the decoder ends in tanh, as for genes, or is linear, as for coordinates.
     error_scale
         What a sample's summed squared error is multiplied by to give its mean over genes.
-    first_scale
+    init_scale
         Shrinks the first layer's initial weights.
-    spread
+    map_blocks
         Maps a function over the blocks, in order.
     """
 
@@ -76,41 +75,38 @@ class Trainer:
         error_scale: float,
         seed: list[int],
         device: torch.device,
-        first_scale: float = 1.0,
-        spread: Map = map,
+        init_scale: float = 1.0,
+        map_blocks: Map = map,
     ) -> None:
         self.spec, self.bounded, self.error_scale = spec, bounded, error_scale
-        self.seed, self.device, self.spread = seed, device, spread
+        self.seed, self.device, self.map_blocks = seed, device, map_blocks
         self.class_weights = self._tensor(class_weights)
         rng = np.random.default_rng(seed)
 
-        def drawn(fan_in: int, *shape: int) -> Tensor:  # as torch.nn.Linear starts
+        def uniform(fan_in: int, *shape: int) -> Tensor:  # as torch.nn.Linear starts
             return self._tensor((2 * rng.random(shape, np.float32) - 1) * np.float32(fan_in**-0.5))
 
         widths = spec.widths(n_inputs, len(class_weights))
         block = _BLOCK if device.type == "cpu" else n_inputs
         self.blocks = [slice(start, min(start + block, n_inputs)) for start in range(0, n_inputs, block)]
         sizes = [part.stop - part.start for part in self.blocks]
-        self.wide = [
-            _Adam(
-                [drawn(n_inputs, spec.hidden[0], size).mul_(first_scale), torch.zeros(size, device=device)],
-                spec.learning_rate,
-            )
-            for size in sizes
-        ]
-        self.weights = [drawn(inputs, outputs, inputs) for inputs, outputs in widths[1:]]
-        self.biases = [drawn(inputs, outputs) for inputs, outputs in widths]
+        first = [uniform(n_inputs, spec.hidden[0], size).mul_(init_scale) for size in sizes]
+        # Each block has its part of the first layer, and of the decoder's last bias.
+        self.by_block = [_Adam([weight, weight.new_zeros(weight.shape[1])], spec.learning_rate) for weight in first]
+        self.weights = [uniform(inputs, outputs, inputs) for inputs, outputs in widths[1:]]
+        self.biases = [uniform(inputs, outputs) for inputs, outputs in widths]
         self.decoder_biases = [torch.zeros(width, device=device) for width in spec.hidden[:-1]]
         # The variational form's log variance, which starts low so that the features carry signal.
         self.variance = [torch.zeros_like(self.weights[-3]), torch.full_like(self.biases[-3], -4)]
-        narrow = [*self.weights, *self.biases, *self.decoder_biases, *self.variance]
-        self.narrow = _Adam([value.requires_grad_() for value in narrow], spec.learning_rate)
+        parameters = [*self.weights, *self.biases, *self.decoder_biases, *self.variance]
+        self.optimiser = _Adam([value.requires_grad_() for value in parameters], spec.learning_rate)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
     def _first(self, x: Tensor) -> Tensor:
-        parts = self.spread(lambda at: times(x[:, self.blocks[at]], self.wide[at].values[0].T), range(len(self.blocks)))
+        weights = [block.values[0] for block in self.by_block]
+        parts = self.map_blocks(lambda at: x[:, self.blocks[at]] @ weights[at].T, range(len(weights)))
         return reduce(Tensor.add_, parts)
 
     def _encode(self, first: Tensor) -> tuple[Tensor, Tensor]:
@@ -118,7 +114,7 @@ class Trainer:
         signal = before = first + self.biases[0]
         for weight, bias in zip(self.weights[:-2], self.biases[1:-2], strict=True):
             before = signal.relu()
-            signal = layer(before, weight.T, bias)
+            signal = functional.linear(before, weight, bias)
         return signal, before
 
     def _head(self, features: Tensor, kept: Tensor | float = 1.0) -> Tensor:
@@ -128,34 +124,34 @@ class Trainer:
     def _decode(self, signal: Tensor) -> Tensor:
         """Back up to the last hidden layer."""
         for weight, bias in zip(self.weights[-3::-1], self.decoder_biases[::-1], strict=True):
-            signal = layer(signal, weight, bias).relu()
+            signal = torch.addmm(bias, signal, weight).relu()
         return signal
 
-    def _live(self, signal: Tensor) -> Tensor | None:
-        """The units that are not silent for the whole batch; None if too few are silent to be worth leaving out."""
+    def _active_units(self, signal: Tensor) -> Tensor | None:
+        """The units that are not zero for the whole batch; None if too few are zero to be worth leaving out."""
         if len(self.blocks) == 1:
             return None
-        live = signal.any(dim=0).nonzero()[:, 0]
-        return live if len(live) < _WORTH_SKIPPING * signal.shape[1] else None
+        active = signal.any(dim=0).nonzero()[:, 0]
+        return active if len(active) < _MAX_ACTIVE_FRACTION * signal.shape[1] else None
 
-    def _reconstruct(self, hidden: Tensor, live: Tensor | None, x: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """From the `live` units: the mean squared error, and its slopes to them and to each block's output."""
+    def _reconstruct(self, hidden: Tensor, active: Tensor | None, x: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """From the `active` units: the mean squared error, and its gradients to them and to each block's output."""
 
         def block(at: int) -> tuple[Tensor, Tensor, Tensor]:
-            weight, bias = self.wide[at].values
-            weight = _only(weight, 0, live)
-            output = times(hidden, weight).add_(bias)
+            weight, bias = self.by_block[at].values
+            weight = _select(weight, 0, active)
+            output = (hidden @ weight).add_(bias)
             output = output.tanh_() if self.bounded else output
             error = output - x[:, self.blocks[at]]
-            slope = error * (2 * self.error_scale / len(x))
-            slope = slope.mul_(1 - output.square_()) if self.bounded else slope
-            return error.square_().sum(), times(slope, weight.T), slope
+            gradient = error * (2 * self.error_scale / len(x))
+            gradient = gradient.mul_(1 - output.square_()) if self.bounded else gradient
+            return error.square_().sum(), gradient @ weight.T, gradient
 
-        errors, to_hidden, slopes = zip(*self.spread(block, range(len(self.blocks))), strict=True)
-        return reduce(torch.add, errors) * self.error_scale / len(x), reduce(Tensor.add_, to_hidden), list(slopes)
+        errors, to_hidden, to_outputs = zip(*self.map_blocks(block, range(len(self.blocks))), strict=True)
+        return reduce(torch.add, errors) * self.error_scale / len(x), reduce(Tensor.add_, to_hidden), list(to_outputs)
 
-    def _dropout(self, shape: tuple[int, ...], share: float, rng: np.random.Generator) -> Tensor:
-        return self._tensor((rng.random(shape, np.float32) >= share) / np.float32(1 - share))
+    def _dropout(self, shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> Tensor:
+        return self._tensor((rng.random(shape, np.float32) >= rate) / np.float32(1 - rate))
 
     def step(self, x: Tensor, codes: Tensor, rng: np.random.Generator) -> Tensor:
         """Update on one batch. Returns its reconstruction, focal and total loss."""
@@ -175,22 +171,22 @@ class Trainer:
         mse, target = torch.full_like(focal, torch.nan), counted
         if spec.loss != "focal":
             hidden = self._decode(features)
-            decoding = self._live(hidden)
-            live = _only(hidden, 1, decoding)
-            mse, to_live, slopes = self._reconstruct(live.detach(), decoding, x)
-            target = counted + (live * to_live).sum()  # has the gradient of the reconstruction error
-        to_first, *gradients = torch.autograd.grad(target, [first, *self.narrow.values], materialize_grads=True)
+            units_used = self._active_units(hidden)
+            active = _select(hidden, 1, units_used)
+            mse, to_active, to_outputs = self._reconstruct(active.detach(), units_used, x)
+            target = counted + (active * to_active).sum()  # has the gradient of the reconstruction error
+        to_first, *gradients = torch.autograd.grad(target, [first, *self.optimiser.values], materialize_grads=True)
         # The encoder's and the decoder's gradients add up, so they are one product.
         units = (to_first if spec.loss == "focal" else torch.cat([to_first, hidden.detach()])).T.contiguous()
 
         def update(at: int) -> None:
-            inputs, to_bias = given[:, self.blocks[at]], torch.zeros_like(self.wide[at].values[1])
+            inputs, to_bias = given[:, self.blocks[at]], torch.zeros_like(self.by_block[at].values[1])
             if spec.loss != "focal":
-                inputs, to_bias = torch.cat([inputs, slopes[at]]), slopes[at].sum(dim=0)
-            self.wide[at].step([times(units, inputs.contiguous()), to_bias])
+                inputs, to_bias = torch.cat([inputs, to_outputs[at]]), to_outputs[at].sum(dim=0)
+            self.by_block[at].step([units @ inputs.contiguous(), to_bias])
 
-        list(self.spread(update, range(len(self.blocks))))
-        self.narrow.step([gradient.contiguous() for gradient in gradients])
+        list(self.map_blocks(update, range(len(self.blocks))))
+        self.optimiser.step([gradient.contiguous() for gradient in gradients])
         return torch.stack([mse, focal, counted + mse.nan_to_num(0 if spec.loss == "focal" else torch.nan)]).detach()
 
     def epoch(self, x: Tensor, codes: Tensor, rows: np.ndarray, number: int) -> np.ndarray:
@@ -213,9 +209,10 @@ class Trainer:
 
     def layers(self) -> list[Tensor]:
         """The first layer's blocks, the other weights of encoder and head, and then their biases."""
-        return [value.detach() for value in (*(block.values[0] for block in self.wide), *self.weights, *self.biases)]
+        first = [block.values[0] for block in self.by_block]
+        return [value.detach() for value in (*first, *self.weights, *self.biases)]
 
     def state(self) -> list[Tensor]:
         """Every tensor that a step changes."""
-        optimisers = [*self.wide, self.narrow]
+        optimisers = [*self.by_block, self.optimiser]
         return [part.detach() for one in optimisers for part in (*one.values, *one.means, *one.squares, *one.steps)]
