@@ -9,23 +9,24 @@ import numpy as np
 from renalis._core.moments import gene_sums, moments
 from renalis._util.threads import thread_map
 
+# Divided among a class's comparisons with the others; each comparison takes 10 to 100 markers.
 _MARKERS_PER_CLASS = 400
-_MOST_NORMAL_TISSUE = 0.5
+# A biopsy of a metastasis holds tissue of its host organ, so tumours also train mixed with up to this much.
+_MAX_NORMAL_FRACTION = 0.5
+# scikit-learn's C, the inverse of the L2 penalty, on features whose variances add up to at most 1.
 _INVERSE_PENALTY = 150
-# Added to the variance of a gene's levels and of its ranks, so that quiet genes count less.
-_QUIET_LEVELS, _QUIET_RANKS = 0.5, 0.004
+# Added to the variance of a gene's log expression and of its ranks, so that genes that hardly vary count less.
+_EXPRESSION_VARIANCE_OFFSET, _RANK_VARIANCE_OFFSET = 0.5, 0.004
 
 
 def _ranks(x: np.ndarray) -> np.ndarray:
-    """Each value's place in its row, from 0 to 1; ties share the middle of theirs."""
-    # Rounded, so that values that tie in one unit also tie in another.
-    x = np.round(x, 4)
-    places, n = np.empty(x.shape), x.shape[1]
-    for row, order, out in zip(x, np.argsort(x, axis=1), places, strict=True):
-        ordered = row[order]
-        edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-        out[order] = np.repeat((edges[1:] + edges[:-1]) / (2 * n), edges[1:] - edges[:-1])
-    return places
+    """Each value's rank in its row, from 0 to 1; ties get their average."""
+    from scipy.stats import rankdata
+
+    ranks = np.empty(x.shape)
+    for at, row in enumerate(x):  # all rows at once would take several times the memory
+        ranks[at] = rankdata(np.round(row, 4))  # rounded, so that values that tie in one unit also tie in another
+    return (ranks - 0.5) / x.shape[1]
 
 
 def _markers(by_class: np.ndarray) -> np.ndarray:
@@ -33,19 +34,19 @@ def _markers(by_class: np.ndarray) -> np.ndarray:
     present = [moments(sums) for sums in by_class if sums[0, 0]]
     count = min(max(10, _MARKERS_PER_CLASS // max(len(present) - 1, 4)), by_class.shape[2])
     chosen = [
-        np.argpartition((low - high) / np.sqrt(high_variance + low_variance + _QUIET_LEVELS), count - 1)[:count]
-        for (high, high_variance), (low, low_variance) in permutations(present, 2)
+        np.argpartition((low - high) / np.sqrt(high_var + low_var + _EXPRESSION_VARIANCE_OFFSET), count - 1)[:count]
+        for (high, high_var), (low, low_var) in permutations(present, 2)
     ]
     return np.unique(chosen)
 
 
-def _diluted(x: np.ndarray, codes: np.ndarray, normal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _mixed_with_normals(x: np.ndarray, codes: np.ndarray, normal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each tumour mixed with a normal of any organ, as a biopsy of a metastasis is with its host."""
-    hosts = np.flatnonzero(normal)
-    chances = 1 / np.bincount(codes)[codes[hosts]]
-    drawn = rng.choice(hosts, (~normal).sum(), p=chances / chances.sum())
-    share = rng.uniform(0, _MOST_NORMAL_TISSUE, (len(drawn), 1)).astype(x.dtype)
-    return np.log2((1 - share) * np.exp2(x[~normal]) + share * np.exp2(x[drawn]))
+    normals = np.flatnonzero(normal)
+    class_weights = 1 / np.bincount(codes)[codes[normals]]
+    drawn = rng.choice(normals, (~normal).sum(), p=class_weights / class_weights.sum())
+    fraction = rng.uniform(0, _MAX_NORMAL_FRACTION, (len(drawn), 1)).astype(x.dtype)
+    return np.log2((1 - fraction) * np.exp2(x[~normal]) + fraction * np.exp2(x[drawn]))
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,18 @@ class MarkerRanks:
         from sklearn.linear_model import LogisticRegression
 
         if normal.any() and not normal.all():
-            x = np.vstack([x, _diluted(x, codes, normal, np.random.default_rng(seed))])
+            x = np.vstack([x, _mixed_with_normals(x, codes, normal, np.random.default_rng(seed))])
             codes = np.concatenate([codes, codes[~normal]])
         ranks = _ranks(x)
-        mean, scale = ranks.mean(axis=0), np.sqrt((ranks.var(axis=0) + _QUIET_RANKS) * x.shape[1])
+        mean, scale = ranks.mean(axis=0), np.sqrt((ranks.var(axis=0) + _RANK_VARIANCE_OFFSET) * x.shape[1])
         fit = LogisticRegression(C=_INVERSE_PENALTY, class_weight="balanced", max_iter=2000)
         fit.fit(((ranks - mean) / scale).astype(np.float32), codes)
-        sides = np.array([[-0.5], [0.5]]) if len(fit.classes_) == 2 else np.eye(len(fit.classes_))
+        contrast = np.array([[-0.5], [0.5]]) if len(fit.classes_) == 2 else np.eye(len(fit.classes_))
         weights, intercepts = np.zeros((x.shape[1], n_classes)), np.full(n_classes, np.nan)
-        weights[:, fit.classes_], intercepts[fit.classes_] = (sides @ fit.coef_ / scale).T, sides @ fit.intercept_
+        weights[:, fit.classes_], intercepts[fit.classes_] = (
+            (contrast @ fit.coef_ / scale).T,
+            contrast @ fit.intercept_,
+        )
         return cls(mean, weights, intercepts)
 
     @classmethod
@@ -78,24 +82,20 @@ class MarkerRanks:
     ) -> tuple[Self, np.ndarray, np.ndarray]:
         """The model, the columns of `x` that it takes, and each row's scores from a fit without its fold.
 
-        Rows that are `normal` form classes of their own, and also dilute the tumours.
+        Rows that are `normal` form classes of their own, and are also mixed into the tumours.
         """
-        names, classes = np.unique(folds), range(codes.max() + 1)
-        sums = np.array(
-            thread_map(
-                lambda fold: [gene_sums(x[(folds == fold) & (codes == code)]) for code in classes],
-                list(names),
-                n_jobs,
-                "Markers",
-            )
-        )
+        names, n_classes = np.unique(folds), codes.max() + 1
+
+        def class_sums(fold: int) -> list[np.ndarray]:
+            return [gene_sums(x[(folds == fold) & (codes == code)]) for code in range(n_classes)]
 
         def without(fold: int) -> tuple[Self, np.ndarray]:
             kept, columns = folds != fold, _markers(sums[names != fold].sum(axis=0))
-            return cls._fit(x.take(columns, axis=1)[kept], codes[kept], normal[kept], codes.max() + 1, seed), columns
+            return cls._fit(x.take(columns, axis=1)[kept], codes[kept], normal[kept], n_classes, seed), columns
 
+        sums = np.array(thread_map(class_sums, list(names), n_jobs, "Markers"))
         fits: list[tuple[Self, np.ndarray]] = thread_map(without, [-1, *names], n_jobs, "Origin folds")
-        held_out = np.empty((len(x), codes.max() + 1))
+        held_out = np.empty((len(x), n_classes))
         for fold, (model, columns) in zip(names, fits[1:], strict=True):
             held_out[folds == fold] = model.scores(x[folds == fold].take(columns, axis=1))
         return *fits[0], held_out
@@ -105,5 +105,5 @@ class MarkerRanks:
         return (_ranks(x) - self.mean) @ self.weights + self.intercepts
 
     def contributions(self, x: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """Each gene's part in the score of each row's class."""
+        """What each gene adds to the score of each row's class."""
         return (_ranks(x) - self.mean) * self.weights.T[codes]
