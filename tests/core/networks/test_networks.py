@@ -4,7 +4,7 @@ import torch
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from renalis._core.networks.network import ACTIVATIONS, Network, NetworkSpec, draw_specs
-from renalis._core.networks.training import _initial_layers, _Stack, train_networks
+from renalis._core.networks.training import _initial_layers, _NetworkBatch, train_networks
 from renalis.models import NetworkClassifier
 
 
@@ -29,7 +29,7 @@ def test_a_stack_trains_each_network_as_autograd_and_torchs_adadelta_would(activ
         NetworkSpec((4, 3), activation, 1, 0, 0, 0, 0),
     ]
     start = _initial_layers(specs[0], 6, 2, 2, rng)
-    stack = _Stack(specs, start, batch_size=1)
+    stack = _NetworkBatch(specs, start, batch_size=1)
     alone = [[torch.tensor(layer[k], dtype=torch.float32, requires_grad=True) for layer in start] for k in range(2)]
     optimisers = [torch.optim.Adadelta(layers, rho=0.99, eps=1e-8) for layers in alone]
     for _ in range(30):
@@ -49,7 +49,7 @@ def test_a_stack_trains_each_network_as_autograd_and_torchs_adadelta_would(activ
             optimiser.step()
 
     for k, layers in enumerate(alone):
-        for stacked, layer, initial in zip(stack.leading.layers, layers, start, strict=True):
+        for stacked, layer, initial in zip(stack.layers, layers, start, strict=True):
             assert np.abs(stacked[k].numpy() - initial[k]).max() > 1e-3
             np.testing.assert_allclose(stacked[k], layer.detach(), atol=1e-5)
         network = Network(activation, np.zeros(6), np.ones(6), [layer.detach().numpy() for layer in layers])

@@ -43,12 +43,14 @@ def test_weights_equal_equations_2_and_8_written_out(seed, n, n_features, k, une
     x, y = rng.random((n, n_features)), np.array([0, 1, *rng.choice(4, n - 2, p=[0.6, 0.25, 0.1, 0.05])])
     scaled, expected = x / np.ptp(x, axis=0), np.zeros(n_features)
     for row, own in enumerate(y):
-        share, gaps = np.mean(y == own), np.abs(scaled - scaled[row])
+        prior, differences = np.mean(y == own), np.abs(scaled - scaled[row])
         for name in np.unique(y):
-            count = max(1, int((k * share if name == own else k / (1 - share)) + 0.5 + 1e-9)) if uneven else k
-            near = [other for other in np.argsort(gaps.sum(axis=1)) if y[other] == name and other != row][:count]
+            count = max(1, int((k * prior if name == own else k / (1 - prior)) + 0.5 + 1e-9)) if uneven else k
+            near = [other for other in np.argsort(differences.sum(axis=1)) if y[other] == name and other != row][:count]
             if near:
-                expected += gaps[near].mean(axis=0) * (-1 if name == own else np.mean(y == name) / (1 - share)) / n
+                expected += (
+                    differences[near].mean(axis=0) * (-1 if name == own else np.mean(y == name) / (1 - prior)) / n
+                )
     found = (M.ReliefFk if uneven else M.ReliefF)(k=k).fit(x, y).feature_importances_
     np.testing.assert_allclose(found, expected, atol=1e-5)
 

@@ -1,9 +1,8 @@
 """Small feed-forward networks: their settings, and prediction without torch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Self
 
 import numpy as np
 
@@ -11,7 +10,11 @@ from renalis._core.occlusion import occlusion
 from renalis._core.uncertainty.calibration import softmax
 from renalis._util.errors import InputError, check_choice, check_count, check_fraction
 
-ACTIVATIONS = ("rectifier", "tanh", "maxout")
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "rectifier": lambda signal: np.maximum(signal, 0),
+    "tanh": np.tanh,
+    "maxout": lambda signal: np.maximum(*np.hsplit(signal, 2)),
+}
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,10 @@ class NetworkSpec:
 
 TABLE_4 = NetworkSpec()
 
-_GRID = {
+# The paper gives the epochs, activations and depths. The widths, dropout rates and penalties are ours.
+_GRID: dict[str, list] = {
     "hidden": [(5,), (10,), (20,), (5, 5), (10, 10), (20, 20)],
-    "activation": ACTIVATIONS,
+    "activation": list(ACTIVATIONS),
     "epochs": [10, 50, 100],
     "input_dropout": [0.0, 0.1, 0.2],
     "hidden_dropout": [0.0, 0.2, 0.5],
@@ -66,17 +70,6 @@ class Network:
     sd: np.ndarray
     layers: list[np.ndarray]
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """Everything but the activation, under plain names."""
-        return {"mean": self.mean, "sd": self.sd} | {f"layer_{depth}": layer for depth, layer in enumerate(self.layers)}
-
-    @classmethod
-    def from_arrays(cls, activation: str, arrays: Mapping[str, np.ndarray]) -> Self:
-        """The inverse of `to_arrays`."""
-        check_choice("activation", activation, ACTIVATIONS)
-        depths = range(sum(name.startswith("layer_") for name in arrays))
-        return cls(activation, arrays["mean"], arrays["sd"], [arrays[f"layer_{depth}"] for depth in depths])
-
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         """Class probabilities, a row per row of `x`."""
         return softmax(self.scores(x))
@@ -89,12 +82,5 @@ class Network:
         """Rows x classes, with a mean of 0 in each row."""
         signal = (x - self.mean) / self.sd
         for depth, layer in enumerate(self.layers):
-            if depth:
-                signal = self._activate(signal)
-            signal = signal @ layer[:, :-1].T + layer[:, -1]
+            signal = (ACTIVATIONS[self.activation](signal) if depth else signal) @ layer[:, :-1].T + layer[:, -1]
         return signal - signal.mean(axis=1, keepdims=True)
-
-    def _activate(self, signal: np.ndarray) -> np.ndarray:
-        if self.activation == "maxout":
-            return np.maximum(*np.hsplit(signal, 2))
-        return np.tanh(signal) if self.activation == "tanh" else np.maximum(signal, 0)

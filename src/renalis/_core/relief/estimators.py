@@ -1,36 +1,35 @@
 """ReliefF, ReliefFk and the origin paper's forests as scikit-learn estimators."""
 
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from renalis._core.estimators import Classifier, validate_training
 from renalis._core.relief.forest_growth import grow_forest
-from renalis._core.relief.weights import relief_weights
+from renalis._core.relief.weights import N_NEIGHBOURS, relief_weights
 from renalis._util.errors import InputError, check_count, check_fraction
 
 # The distances between this many rows take 6.4 GB.
 MAX_ROWS = 40_000
 
 
-def _checked(estimator: BaseEstimator, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The values, the classes and each row's code."""
+def _validate(estimator: BaseEstimator, X: Any, y: Any, *optional_counts: str) -> tuple[np.ndarray, ...]:
     check_count("k", estimator.k)
-    check_count("random_state", estimator.random_state, 0)
-    X, y = validate_data(estimator, X, y, dtype=[np.float64, np.float32])
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    if len(classes) < 2:
-        raise InputError("y holds only one class; give samples of at least two.")
+    for name in optional_counts:
+        if getattr(estimator, name) is not None:
+            check_count(name, getattr(estimator, name))
+    X, classes, codes = validate_training(estimator, X, y, [np.float64, np.float32])
     if len(X) > MAX_ROWS:
         raise InputError(f"Relief compares every two of at most {MAX_ROWS:,} samples, not {len(X):,}; give a subset.")
     return X, classes, codes
 
 
+@dataclass(eq=False, repr=False)
 class ReliefF(SelectorMixin, BaseEstimator):
     """Weighs each feature by how much more it differs between near samples of other classes than of the same.
 
@@ -51,27 +50,16 @@ class ReliefF(SelectorMixin, BaseEstimator):
 
     _uneven: ClassVar[bool] = False
 
-    def __init__(
-        self,
-        n_features_to_select: int | None = None,
-        *,
-        k: int = 10,
-        n_drawn: int | None = None,
-        random_state: int = 0,
-        n_jobs: int = -1,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.k = k
-        self.n_drawn = n_drawn
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_features_to_select: int | None = None
+    _: KW_ONLY
+    k: int = N_NEIGHBOURS
+    n_drawn: int | None = None
+    random_state: int = 0
+    n_jobs: int = -1
 
     def fit(self, X: Any, y: Any) -> Self:
         """Weigh the columns of `X`."""
-        X, _, codes = _checked(self, X, y)
-        for name in ("n_features_to_select", "n_drawn"):
-            if getattr(self, name) is not None:
-                check_count(name, getattr(self, name))
+        X, _, codes = _validate(self, X, y, "n_features_to_select", "n_drawn")
         drawn = np.random.default_rng(self.random_state).permutation(len(X))[: self.n_drawn] if self.n_drawn else None
         self.feature_importances_ = relief_weights(
             X, codes, k=self.k, uneven=self._uneven, drawn=drawn, n_jobs=self.n_jobs
@@ -81,8 +69,8 @@ class ReliefF(SelectorMixin, BaseEstimator):
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         weights = self.feature_importances_
-        places = np.argsort(np.argsort(-weights, kind="stable"))
-        return places < (self.n_features_to_select or max(1, (weights > 0).sum()))
+        ranks = np.argsort(np.argsort(-weights, kind="stable"))
+        return ranks < (self.n_features_to_select or max(1, (weights > 0).sum()))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -99,7 +87,8 @@ class ReliefFk(ReliefF):
     _uneven = True
 
 
-class ReliefFkRF(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class ReliefFkRF(Classifier):
     """A forest in which each tree draws its features equally from the high, middle and low third by `ReliefFk`.
 
     Parameters
@@ -119,31 +108,21 @@ class ReliefFkRF(ClassifierMixin, BaseEstimator):
         The ReliefFk weights on all rows; the trees as plain arrays, with their ``tree_weights``.
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 500,
-        *,
-        max_features: int | None = None,
-        k: int = 10,
-        weights_per_tree: bool = False,
-        random_state: int = 0,
-        n_jobs: int = -1,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.k = k
-        self.weights_per_tree = weights_per_tree
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_estimators: int = 500
+    _: KW_ONLY
+    max_features: int | None = None
+    k: int = N_NEIGHBOURS
+    weights_per_tree: bool = False
+    random_state: int = 0
+    n_jobs: int = -1
 
-    def _floor(self) -> float | None:
+    def _error_floor(self) -> float | None:
         return None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Weigh the features and grow the trees."""
-        X, self.classes_, codes = _checked(self, X, y)
+        X, self.classes_, codes = _validate(self, X, y, "max_features")
         check_count("n_estimators", self.n_estimators)
-        check_count("max_features", 1 if self.max_features is None else self.max_features)
         self.feature_importances_ = relief_weights(X, codes, k=self.k, uneven=True, n_jobs=self.n_jobs)
 
         def on_sample(drawn: np.ndarray) -> np.ndarray:
@@ -153,44 +132,22 @@ class ReliefFkRF(ClassifierMixin, BaseEstimator):
 
         self.forest_ = grow_forest(
             X, codes, on_sample if self.weights_per_tree else self.feature_importances_, n_trees=self.n_estimators,
-            n_features=self.max_features, error_floor=self._floor(), seed=self.random_state, n_jobs=self.n_jobs,
+            n_features=self.max_features, error_floor=self._error_floor(), seed=self.random_state, n_jobs=self.n_jobs,
         )  # fmt: skip
+        self._probabilities = self.forest_.probabilities
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Probability of each of `classes_`."""
-        check_is_fitted(self)
-        return self.forest_.probabilities(validate_data(self, X, dtype=float, reset=False))
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-
+@dataclass(eq=False, repr=False)
 class ReliefFkRFw(ReliefFkRF):
     """`ReliefFkRF` with each tree weighted by the inverse variance of its errors, out of bag.
 
     The errors are those of its class probabilities, and their variance counts as at least `error_floor`.
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 500,
-        *,
-        max_features: int | None = None,
-        k: int = 10,
-        weights_per_tree: bool = False,
-        error_floor: float = 1e-3,
-        random_state: int = 0,
-        n_jobs: int = -1,
-    ) -> None:
-        super().__init__(
-            n_estimators, max_features=max_features, k=k, weights_per_tree=weights_per_tree, random_state=random_state,
-            n_jobs=n_jobs,
-        )  # fmt: skip
-        self.error_floor = error_floor
+    # Without it, a tree that makes no error would get an infinite weight.
+    error_floor: float = field(default=1e-3, kw_only=True)
 
-    def _floor(self) -> float:
+    def _error_floor(self) -> float:
         check_fraction("error_floor", self.error_floor)
         return self.error_floor

@@ -6,7 +6,8 @@ import numpy as np
 
 from renalis._core.occlusion import occlusion
 
-_VOTES_AT_ONCE = 2**18
+# Samples x trees, which bounds the memory of a prediction.
+_VOTES_PER_BATCH = 2**18
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Forest:
     """The nodes of all trees in a row.
 
     A sample goes to node `left` if its `feature` is at most `threshold`, else to the next one. A leaf has
-    feature -1, and `left` is its row in `leaves`, the class shares. `mean` is that of the training rows.
+    feature -1, and `left` is its row in `leaves`, the class probabilities. `mean` is that of the training rows.
     """
 
     roots: np.ndarray
@@ -32,16 +33,16 @@ class Forest:
 
     def _leaves_of(self, x: np.ndarray) -> np.ndarray:
         node = np.tile(self.roots, len(x))
-        moving = np.flatnonzero(self.feature[node] >= 0)
-        while len(moving):
-            at = node[moving]
-            node[moving] = self.left[at] + (x[moving // len(self.roots), self.feature[at]] > self.threshold[at])
-            moving = moving[self.feature[node[moving]] >= 0]
+        descending = np.flatnonzero(self.feature[node] >= 0)
+        while len(descending):
+            at = node[descending]
+            node[descending] = self.left[at] + (x[descending // len(self.roots), self.feature[at]] > self.threshold[at])
+            descending = descending[self.feature[node[descending]] >= 0]
         return self.left[node].reshape(len(x), -1)
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
-        """The weighted mean of the trees' class shares."""
-        parts = np.array_split(x, -(-len(x) * len(self.roots) // _VOTES_AT_ONCE))
+        """The weighted mean of the trees' class probabilities."""
+        parts = np.array_split(x, -(-len(x) * len(self.roots) // _VOTES_PER_BATCH))
         return np.vstack([self.tree_weights @ self.leaves[self._leaves_of(part)] for part in parts])
 
     def scores(self, x: np.ndarray) -> np.ndarray:

@@ -8,8 +8,9 @@ from renalis._core.jit import helper, kernel
 from renalis._core.relief.forest import Forest
 from renalis._util.threads import thread_map
 
+# The paper's high, middle and low weights.
 _TIERS = 3
-_TREES_AT_ONCE = 10
+_TREES_PER_TASK = 10
 
 
 @helper
@@ -39,15 +40,15 @@ def _best_split(
 
 
 @helper
-def _partition(rows: np.ndarray, goes_left: np.ndarray, spare: np.ndarray) -> None:
+def _partition(rows: np.ndarray, goes_left: np.ndarray, buffer: np.ndarray) -> None:
     """Move the rows that go left to the front, keeping the order on each side."""
     n_left = n_right = 0
     for row in rows:
-        rows[n_left] = spare[n_right] = row
+        rows[n_left] = buffer[n_right] = row
         n_left += goes_left[row]
         n_right += 1 - goes_left[row]
     for at in range(n_right):
-        rows[n_left + at] = spare[at]
+        rows[n_left + at] = buffer[at]
 
 
 @kernel
@@ -65,20 +66,20 @@ def _grow(
         for row in orders[feature]:
             rows[slot, n_drawn] = row
             n_drawn += copies[row] > 0
-    room = 2 * n_drawn
-    split_on, left, threshold = np.full(room, -1, np.int32), np.zeros(room, np.int32), np.zeros(room)
-    sizes, bounds = np.zeros((room, n_classes), np.int64), np.empty((room, 2), np.int64)
-    goes_left, spare, scratch = np.zeros(n, np.int64), np.empty(n + 1, np.uint32), np.empty(n_classes, np.int64)
+    max_nodes = 2 * n_drawn
+    split_on, left, threshold = np.full(max_nodes, -1, np.int32), np.zeros(max_nodes, np.int32), np.zeros(max_nodes)
+    sizes, bounds = np.zeros((max_nodes, n_classes), np.int64), np.empty((max_nodes, 2), np.int64)
+    goes_left, buffer, scratch = np.zeros(n, np.int64), np.empty(n + 1, np.uint32), np.empty(n_classes, np.int64)
     bounds[0, 0], bounds[0, 1] = 0, n_drawn
     node, n_nodes = 0, 1
     while node < n_nodes:
         start, stop = bounds[node, 0], bounds[node, 1]
-        mixed = False
+        impure = False
         for row in rows[0, start:stop]:
             sizes[node, codes[row]] += copies[row]
-            mixed |= codes[row] != codes[rows[0, start]]
+            impure |= codes[row] != codes[rows[0, start]]
         best, best_slot, best_at = -1.0, -1, 0
-        for slot in range(len(features) if mixed else 0):
+        for slot in range(len(features) if impure else 0):
             purity, at = _best_split(
                 columns[features[slot]], rows[slot, start:stop], codes, copies, sizes[node], scratch
             )
@@ -93,7 +94,7 @@ def _grow(
             for at in range(start, stop):
                 goes_left[rows[best_slot, at]] = at < best_at
             for slot in range(len(features)):
-                _partition(rows[slot, start:stop], goes_left, spare)
+                _partition(rows[slot, start:stop], goes_left, buffer)
             bounds[n_nodes, 0], bounds[n_nodes, 1] = start, best_at
             bounds[n_nodes + 1, 0], bounds[n_nodes + 1, 1] = best_at, stop
             n_nodes += 2
@@ -141,18 +142,18 @@ def grow_forest(
         features = rng.permutation(np.concatenate([rng.permutation(third)[:each] for third in thirds]))
         copies = np.bincount(drawn, minlength=len(x))
         split_on, threshold, left, sizes, leaf = _grow(columns, orders, features, codes, copies, n_classes)
-        shares, out = sizes / sizes.sum(axis=1, keepdims=True), copies == 0
-        variance = (np.eye(n_classes)[codes[out]] - shares[leaf[out]]).var() if out.any() else np.nan
-        return split_on.copy(), threshold.copy(), left.copy(), shares[split_on < 0], variance
+        probabilities, oob = sizes / sizes.sum(axis=1, keepdims=True), copies == 0
+        variance = (np.eye(n_classes)[codes[oob]] - probabilities[leaf[oob]]).var() if oob.any() else np.nan
+        return split_on.copy(), threshold.copy(), left.copy(), probabilities[split_on < 0], variance
 
-    batches = np.array_split(np.arange(n_trees), -(-n_trees // _TREES_AT_ONCE))
+    batches = np.array_split(np.arange(n_trees), -(-n_trees // _TREES_PER_TASK))
     grown = thread_map(lambda numbers: [tree(number) for number in numbers], batches, n_jobs, "Trees")
     split_on, threshold, left, leaves, variances = zip(*(one for batch in grown for one in batch), strict=True)
     counts = [len(nodes) for nodes in split_on]
     roots, feature = np.cumsum([0, *counts[:-1]]), np.concatenate(split_on)
-    onward = np.where(feature < 0, np.cumsum(feature < 0) - 1, np.concatenate(left) + np.repeat(roots, counts))
+    child = np.where(feature < 0, np.cumsum(feature < 0) - 1, np.concatenate(left) + np.repeat(roots, counts))
     weights = np.ones(n_trees) if error_floor is None else 1 / np.nan_to_num(variances, nan=1).clip(error_floor)
     return Forest(
-        roots, feature, np.concatenate(threshold), onward.astype(np.int32), np.vstack(leaves), weights / weights.sum(),
+        roots, feature, np.concatenate(threshold), child.astype(np.int32), np.vstack(leaves), weights / weights.sum(),
         x.mean(axis=0),
     )  # fmt: skip

@@ -6,14 +6,16 @@ import numpy as np
 from renalis._core.jit import helper, kernel
 from renalis._util.threads import thread_map, worker_count
 
+# The paper gives no k; 10 is the usual choice for ReliefF.
+N_NEIGHBOURS = 10
 # Rows to a task. Their distances to the rows before them are computed once and serve both.
 _TILE = 128
 # Below this many differences, starting threads takes longer than they save.
-_LEAST_FOR_THREADS = 2 * 10**8
+_MIN_WORK_FOR_THREADS = 2 * 10**8
 
 
 @helper
-def _sums_of_four_by_two(x: np.ndarray, i: int, j: int, distances: np.ndarray) -> None:
+def _distance_block(x: np.ndarray, i: int, j: int, distances: np.ndarray) -> None:
     """Eight Manhattan distances at once, so that each value loaded is used two or four times."""
     a, b, c, d, p, q = x[i], x[i + 1], x[i + 2], x[i + 3], x[j], x[j + 1]
     ap = bp = cp = dp = aq = bq = cq = dq = np.float32(0)
@@ -36,7 +38,7 @@ def _fill_distances(x: np.ndarray, start: int, distances: np.ndarray) -> None:
     stop = min(start + _TILE, len(x))
     for j in range(0, stop, 2):
         for i in range(max(start, j - j % 4), stop, 4):
-            _sums_of_four_by_two(x, i, j, distances)
+            _distance_block(x, i, j, distances)
 
 
 @helper
@@ -57,26 +59,26 @@ def _nearest(distances: np.ndarray, start: int, stop: int, own: int, rows: np.nd
 
 
 @kernel
-def _weigh(
-    x: np.ndarray, distances: np.ndarray, drawn: np.ndarray, edges: np.ndarray, counts: np.ndarray, shares: np.ndarray
+def _sum_diffs(
+    x: np.ndarray, distances: np.ndarray, drawn: np.ndarray, bounds: np.ndarray, counts: np.ndarray, priors: np.ndarray
 ) -> np.ndarray:
-    """Add up, over the `drawn` rows and each class, `shares` times the differences to `counts` neighbours."""
+    """Add up, over the `drawn` rows and each class, `priors` times the differences to `counts` neighbours."""
     weights, part = np.zeros(x.shape[1]), np.empty(x.shape[1], np.float32)
     rows, found = np.empty(counts.max(), np.int64), np.empty(counts.max(), np.float32)
     for row in drawn:
         own, sample = 0, x[row]
-        while edges[own + 1] <= row:
+        while bounds[own + 1] <= row:
             own += 1
         part[:] = 0
         for other in range(len(counts)):
             count = counts[own, other]
             if count:
-                _nearest(distances[row], edges[other], edges[other + 1], row, rows[:count], found[:count])
-                share = np.float32(shares[own, other] / count)
+                _nearest(distances[row], bounds[other], bounds[other + 1], row, rows[:count], found[:count])
+                weight = np.float32(priors[own, other] / count)
                 for at in range(count):
                     neighbour = x[rows[at]]
                     for f in range(len(part)):
-                        part[f] += share * abs(sample[f] - neighbour[f])
+                        part[f] += weight * abs(sample[f] - neighbour[f])
         for f in range(len(part)):
             weights[f] += part[f]
     return weights
@@ -94,7 +96,7 @@ def relief_weights(
 ) -> np.ndarray:
     """The paper's equation 2 or, if `uneven`, 8, over the `drawn` rows or else all. Classes count from 0."""
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
-    n_jobs = n_jobs if len(x) * x.size >= _LEAST_FOR_THREADS else min(1, worker_count(n_jobs))
+    n_jobs = n_jobs if len(x) * x.size >= _MIN_WORK_FOR_THREADS else min(1, worker_count(n_jobs))
     low = x.min(axis=0)
     span = x.max(axis=0) - low
     span[span == 0] = 1
@@ -110,9 +112,12 @@ def relief_weights(
     thread_map(scale, starts, n_jobs, "Relief")
     thread_map(lambda start: _fill_distances(scaled, start, distances), starts[::-1], n_jobs, "Relief distances")
 
-    counts, edges = _neighbour_counts(sizes, k, uneven), np.concatenate([[0], np.cumsum(sizes)])
-    shares = np.where(np.eye(len(sizes), dtype=bool), -1, sizes / (len(x) - sizes[:, None]))
+    counts, bounds = _neighbour_counts(sizes, k, uneven), np.concatenate([[0], np.cumsum(sizes)])
+    # A hit counts against a feature, and a miss for it, by its class's prior among the other classes.
+    priors = np.where(np.eye(len(sizes), dtype=bool), -1, sizes / (len(x) - sizes[:, None]))
     rows = np.arange(len(x)) if drawn is None else np.argsort(order)[drawn]
     tiles = [rows[start : start + _TILE] for start in range(0, len(rows), _TILE)]
-    parts = thread_map(lambda tile: _weigh(scaled, distances, tile, edges, counts, shares), tiles, n_jobs, "Relief")
+    parts = thread_map(
+        lambda tile: _sum_diffs(scaled, distances, tile, bounds, counts, priors), tiles, n_jobs, "Relief"
+    )
     return np.sum(parts, axis=0)[: x.shape[1]] / len(rows)
