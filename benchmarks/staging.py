@@ -14,7 +14,7 @@ from common import cohort, luad_320, process, row, run, seconds
 from scipy.stats import mannwhitneyu
 
 import renalis as rn
-from renalis._core.folds import deal_folds
+from renalis._core.folds import stratified_folds
 
 
 def in_r(work, *matrices):
@@ -41,8 +41,8 @@ def bootstrap():
     for samples, genes in [(31, 18), (100, 1000)]:
         part = AnnData(adata.X[:samples, :genes].copy())
         ours = seconds(lambda part=part: rn.tl.bootstrap_cluster(part), 5)
-        theirs, shares = in_r("bootstrap", part.X)
-        gap = np.abs(part.uns["bootstrap_cluster"]["counts"].mean(axis=1) / 1000 - shares).max()
+        theirs, frequencies = in_r("bootstrap", part.X)
+        gap = np.abs(part.uns["bootstrap_cluster"]["counts"].mean(axis=1) / 1000 - frequencies).max()
         row(
             f"Bootstrap, {samples} x {genes}",
             theirs,
@@ -61,7 +61,7 @@ def lasso(fits_in_r=30):
 
     part, rng = adata[:166].copy(), np.random.default_rng(0)
     codes = part.obs["stage_group"].cat.codes.to_numpy()
-    repeats = [deal_folds(codes, 10, rng) for _ in range(fits_in_r)]
+    repeats = [stratified_folds(codes, 10, rng) for _ in range(fits_in_r)]
     theirs, lambdas = in_r("lasso", part.X, [codes, *repeats])
     theirs *= 1000 / fits_in_r
     same = 0

@@ -75,8 +75,8 @@ def scanpy_wilcoxon(logged):
 
 def scipy_stage_tests(logged):
     """The two tests alone, without the intervals."""
-    normals, halves = logged.X[logged.obs["sample_type"] == NORMAL], scipy_wilcoxon(logged)
-    return lambda: (mannwhitneyu(normals, labelled(logged, "stage_group")[0]), halves())
+    normals, stage_groups = logged.X[logged.obs["sample_type"] == NORMAL], scipy_wilcoxon(logged)
+    return lambda: (mannwhitneyu(normals, labelled(logged, "stage_group")[0]), stage_groups())
 
 
 def r_intervals(logged):
@@ -93,9 +93,9 @@ def scipy_degs(logged):
     ]
 
 
-def glmnet(panel, label, fits=1, share=1.0):
+def glmnet(panel, label, fits=1, fraction=1.0):
     x, codes = labelled(panel, label)
-    rows, family = round(share * len(x)), "binomial" if codes.max() == 1 else "multinomial"
+    rows, family = round(fraction * len(x)), "binomial" if codes.max() == 1 else "multinomial"
     fit = f"rows <- sample(nrow(x), {rows}); cv.glmnet(x[rows, ], c(y)[rows], family = '{family}')"
     return in_r(f"set.seed(0); for (fit in 1:{fits}) {{ {fit} }}", x=x, y=codes)
 

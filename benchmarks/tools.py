@@ -180,7 +180,7 @@ def plots(signature):
 
 def models_and_reports(data, scratch):
     models, counts, panel, signature = rn.models, data.counts, data.panel, data.signature
-    stager = partial(with_model, models.StageClassifier, counts)
+    with_stage_model = partial(with_model, models.StageClassifier, counts)
     evaluated = partial(rn.tl.evaluate, model=models.StageClassifier(), label=STAGE)
     return {
         "models.ReliefF, panel": (
@@ -195,9 +195,12 @@ def models_and_reports(data, scratch):
             fit(models.NetworkClassifier(), signature, "stage_group"),
             {"scikit-learn": partial(peers.network, signature)},
         ),
-        "tl.annotate": (stager(partial(rn.tl.annotate, counts)), {}),
-        "tl.stage_unstaged": (stager(partial(rn.tl.stage_unstaged, counts)), {}),
-        "report.patient": (stager(lambda model: rn.report.patient(counts[:1], model, scratch / "one.html")), {}),
+        "tl.annotate": (with_stage_model(partial(rn.tl.annotate, counts)), {}),
+        "tl.stage_unstaged": (with_stage_model(partial(rn.tl.stage_unstaged, counts)), {}),
+        "report.patient": (
+            with_stage_model(lambda model: rn.report.patient(counts[:1], model, scratch / "one.html")),
+            {},
+        ),
         "report.evaluation": (call(rn.report.evaluation, panel, scratch, after=[evaluated]), {}),
         "pl, all 17 plots": (partial(plots, signature), {}),
     }

@@ -17,7 +17,7 @@ def _sorted_by_gene(x: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _wins_and_ties(first: np.ndarray, second: np.ndarray, wins: np.ndarray, ties: np.ndarray) -> None:
+def _u_and_ties(first: np.ndarray, second: np.ndarray, u: np.ndarray, ties: np.ndarray) -> None:
     """Per gene, Mann-Whitney's U and the sum of t^3 - t over runs of t equal values."""
     m, n = first.shape[1], second.shape[1]
     for gene in range(len(first)):
@@ -30,40 +30,40 @@ def _wins_and_ties(first: np.ndarray, second: np.ndarray, wins: np.ndarray, ties
             while j < n and second[gene, j] == value:
                 j += 1
             run = float(i - i_before + j - j_before)
-            wins[gene] += (i - i_before) * (j_before + j) / 2
+            u[gene] += (i - i_before) * (j_before + j) / 2
             ties[gene] += run * run * run - run
 
 
 def _rank_sum_cdf(m: int, n: int) -> np.ndarray:
     """P(U <= u), from the Gaussian binomial coefficient, in exact integers."""
-    ways = np.zeros(m * n + 1, dtype=object)
-    ways[0] = 1
+    counts = np.zeros(m * n + 1, dtype=object)
+    counts[0] = 1
     for i in range(1, m + 1):
-        ways[n + i :] = ways[n + i :] - ways[: -(n + i)]
+        counts[n + i :] = counts[n + i :] - counts[: -(n + i)]
         for start in range(i):
-            ways[start::i] = np.cumsum(ways[start::i])
-    return (np.cumsum(ways) / ways.sum()).astype(float)
+            counts[start::i] = np.cumsum(counts[start::i])
+    return (np.cumsum(counts) / counts.sum()).astype(float)
 
 
 def rank_sum_test(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Per column, the two-sided p and the chance that a value of `first` exceeds one of `second`.
+    """Per column, the two-sided p and the probability that a value of `first` exceeds one of `second`.
 
     A column of equal values has p = 1, where R gives NaN.
     """
     m, n = len(first), len(second)
-    wins, ties = np.zeros((2, first.shape[1]))
+    u, ties = np.zeros((2, first.shape[1]))
 
     def count(genes: slice) -> None:
-        _wins_and_ties(_sorted_by_gene(first[:, genes]), _sorted_by_gene(second[:, genes]), wins[genes], ties[genes])
+        _u_and_ties(_sorted_by_gene(first[:, genes]), _sorted_by_gene(second[:, genes]), u[genes], ties[genes])
 
-    map_blocks(count, (len(wins), m + n), "Rank-sum tests")
+    map_blocks(count, (len(u), m + n), "Rank-sum tests")
     variance = m * n / 12 * (m + n + 1 - ties / ((m + n) * (m + n - 1)))
-    excess = np.maximum(np.abs(wins - m * n / 2) - 0.5, 0)
+    excess = np.maximum(np.abs(u - m * n / 2) - 0.5, 0)
     p = 2 * ndtr(-excess / np.sqrt(np.maximum(variance, 1e-12)))
     if max(m, n) < _EXACT_BELOW:
         exact = ties == 0
-        p[exact] = 2 * _rank_sum_cdf(m, n)[np.minimum(wins, m * n - wins)[exact].astype(int)]
-    return np.minimum(p, 1), wins / (m * n)
+        p[exact] = 2 * _rank_sum_cdf(m, n)[np.minimum(u, m * n - u)[exact].astype(int)]
+    return np.minimum(p, 1), u / (m * n)
 
 
 @helper
@@ -92,7 +92,7 @@ def _walsh_average(x: np.ndarray, n: int, rank: int) -> float:
 
 
 @helper
-def _signed_rank_spread(x: np.ndarray, start: int, stop: int) -> float:
+def _signed_rank_sd(x: np.ndarray, start: int, stop: int) -> float:
     """Standard deviation of the signed-rank statistic of sorted values, allowing for ties."""
     n = float(stop - start)
     ties, run = 0.0, 1.0
@@ -108,7 +108,7 @@ def _signed_rank_spread(x: np.ndarray, start: int, stop: int) -> float:
 def _most_extreme_z(x: np.ndarray, start: int, stop: int) -> float:
     """The statistic when all of these values lie on one side of the centre."""
     n = stop - start
-    return (n * (n + 1) / 4 - 0.5) / _signed_rank_spread(x, start, stop)
+    return (n * (n + 1) / 4 - 0.5) / _signed_rank_sd(x, start, stop)
 
 
 @kernel
@@ -138,24 +138,24 @@ def _intervals(
             continue
         else:
             # Too few distinct values cannot reach the level asked for, which then falls until they can.
-            reach = min(_most_extreme_z(x, lowest, n), _most_extreme_z(x, 0, n - highest))
+            largest_z = min(_most_extreme_z(x, lowest, n), _most_extreme_z(x, 0, n - highest))
             level = 0
-            while level < len(quantiles) and quantiles[level] > reach:
+            while level < len(quantiles) and quantiles[level] > largest_z:
                 level += 1
             if level == len(quantiles):
                 out[gene, 0] = out[gene, 1] = (x[(n - 1) // 2] + x[n // 2]) / 2
                 continue
-            rank = max(1, int(np.ceil(pairs / 2 - 0.5 - quantiles[level] * _signed_rank_spread(x, 0, n))))
+            rank = max(1, int(np.ceil(pairs / 2 - 0.5 - quantiles[level] * _signed_rank_sd(x, 0, n))))
         out[gene, 0] = _walsh_average(x, n, rank)
         out[gene, 1] = _walsh_average(x, n, pairs + 1 - rank)
 
 
 def _exact_ranks(tail: float) -> np.ndarray:
     """For each small n, the rank of the Walsh average that leaves `tail` below it."""
-    ranks, chances = [1], np.ones(1)
+    ranks, probabilities = [1], np.ones(1)
     for n in range(1, _EXACT_BELOW):
-        chances = (np.pad(chances, (0, n)) + np.pad(chances, (n, 0))) / 2
-        ranks.append(max(1, int(np.searchsorted(np.cumsum(chances), tail))))
+        probabilities = (np.pad(probabilities, (0, n)) + np.pad(probabilities, (n, 0))) / 2
+        ranks.append(max(1, int(np.searchsorted(np.cumsum(probabilities), tail))))
     return np.array(ranks)
 
 

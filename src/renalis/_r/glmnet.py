@@ -13,13 +13,7 @@ _FOR_COEFFICIENTS = {"thresh": 1e-16, "maxit": 1e6}
 
 
 def cross_validate(
-    x: np.ndarray,
-    codes: np.ndarray,
-    folds: np.ndarray,
-    *,
-    alpha: float,
-    loss: str,
-    lambdas: np.ndarray | None,
+    x: np.ndarray, codes: np.ndarray, folds: np.ndarray, *, alpha: float, loss: str, lambdas: np.ndarray | None
 ) -> tuple[LassoPath, ErrorCurve]:
     """Run `cv.glmnet` on `folds`."""
     fit = call(

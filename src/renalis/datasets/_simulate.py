@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.folds import draw_fraction
+from renalis._core.folds import stratified_sample
 from renalis._data.stages import STAGES
 from renalis._util.errors import InputError, check_count
 
+# A count's variance is mean + _DISPERSION * mean ** 2.
 _DISPERSION = 0.15
 # log2 change against normal tissue in stages I to IV, per unit of effect, for each kind of planted gene.
 _PLANTED: dict[str, list[tuple[float, ...]]] = {
@@ -47,18 +48,18 @@ def simulate(
         raise InputError(f"n_normals={n_normals} exceeds n_tumours={n_tumours}; each normal needs a tumour's patient.")
     rng = np.random.default_rng(seed)
     stage = rng.permutation(np.digitize((np.arange(n_tumours) + 0.5) / n_tumours, [0.42, 0.62, 0.85]))
-    paired = np.flatnonzero(draw_fraction(stage, n_normals / n_tumours, rng))
+    paired = np.flatnonzero(stratified_sample(stage, n_normals / n_tumours, rng))
     patient = np.concatenate([np.arange(n_tumours), paired])
     normal = np.arange(len(patient)) >= n_tumours
 
-    level = rng.normal(7, 2.5, n_genes)
+    log2_mean = rng.normal(7, 2.5, n_genes)
     change = np.zeros((len(STAGES), n_genes))
     planted = np.full(n_genes, "none", dtype=object)
     chosen = rng.choice(n_genes, (len(_PLANTED), n_planted), replace=False)
     for (kind, shapes), genes in zip(_PLANTED.items(), chosen, strict=True):
-        planted[genes], level[genes] = kind, rng.normal(8, 0.5, n_planted)
+        planted[genes], log2_mean[genes] = kind, rng.normal(8, 0.5, n_planted)
         change[:, genes] = effect * np.resize(shapes, (n_planted, len(STAGES))).T
-    mean = np.exp2(level + ~normal[:, None] * change[stage[patient]] + rng.normal(0, 0.4, (len(patient), 1)))
+    mean = np.exp2(log2_mean + ~normal[:, None] * change[stage[patient]] + rng.normal(0, 0.4, (len(patient), 1)))
     counts = rng.negative_binomial(1 / _DISPERSION, 1 / (1 + _DISPERSION * mean))
 
     names = [f"P{number + 1:04d}" for number in patient]

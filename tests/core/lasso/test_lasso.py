@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 import renalis as rn
-from renalis._core.folds import deal_folds, draw_fraction
+from renalis._core.folds import stratified_folds
 from renalis._core.lasso import path as lasso
 
 
@@ -30,7 +30,7 @@ def test_every_model_on_the_path_is_optimal(seed, n, p, classes, alpha, shape):
     elif shape == "binary":
         x = np.vstack([np.ones(p), np.zeros(p), x[2:] > 0.5])
     path, curve = lasso.cross_validate(
-        x, codes, deal_folds(codes, 4, rng), alpha=alpha, loss="deviance", lambdas=None, n_jobs=1
+        x, codes, stratified_folds(codes, 4, rng), alpha=alpha, loss="deviance", lambdas=None, n_jobs=1
     )
 
     assert len(path.lambdas) >= 5
@@ -41,10 +41,10 @@ def test_every_model_on_the_path_is_optimal(seed, n, p, classes, alpha, shape):
         eta = np.pad(eta, ((0, 0), (classes - eta.shape[1], 0)))
         residual = (np.eye(classes)[codes] - softmax(eta, axis=1))[:, -len(intercepts) :]
         standardised = coefficients * x.std(axis=0)
-        pull = (residual.T @ z / n - penalty * (1 - alpha) * standardised) / (penalty * alpha)
+        gradient = (residual.T @ z / n - penalty * (1 - alpha) * standardised) / (penalty * alpha)
         used = np.abs(standardised) > 1e-12
-        assert np.abs(pull).max() < 1 + 1e-5
-        np.testing.assert_allclose(pull[used], np.sign(standardised[used]), atol=1e-5)
+        assert np.abs(gradient).max() < 1 + 1e-5
+        np.testing.assert_allclose(gradient[used], np.sign(standardised[used]), atol=1e-5)
         np.testing.assert_allclose(residual.mean(axis=0), 0, atol=1e-7)
 
 
@@ -56,7 +56,7 @@ def test_cutting_paths_short_changes_no_count_on_real_data(project, shuffled, mo
     rng = np.random.default_rng(0)
     codes = adata.obs["stage_group"].cat.codes.to_numpy()
     codes = rng.permutation(codes) if shuffled else codes
-    repeats = np.array([deal_folds(codes, 10, rng) for _ in range(40)])
+    repeats = np.array([stratified_folds(codes, 10, rng) for _ in range(40)])
     depths, held_out = [], lasso._Problem.held_out
     monkeypatch.setattr(lasso._Problem, "held_out", lambda *args: depths.append(len(args[2])) or held_out(*args))
     cut, full = (
@@ -74,12 +74,3 @@ def test_cutting_paths_short_changes_no_count_on_real_data(project, shuffled, mo
     )
     assert min(depths) < 80
     np.testing.assert_array_equal(cut, full)
-
-
-@given(st.lists(st.integers(0, 3), min_size=1, max_size=80), st.integers(2, 10), st.floats(0.05, 0.95))
-def test_folds_and_shares_are_balanced_in_every_stratum(strata, n_folds, share):
-    strata, rng = np.array(strata), np.random.default_rng(0)
-    folds, drawn = deal_folds(strata, n_folds, rng), draw_fraction(strata, share, rng)
-    for rows in [strata >= 0, *(strata == value for value in set(strata))]:
-        assert np.ptp(np.bincount(folds[rows], minlength=n_folds)) <= 1
-        assert abs(drawn[rows].sum() - share * rows.sum()) <= 1

@@ -16,19 +16,19 @@ _RULE = {
     "ward.D": _WARD, "ward.D2": _WARD, "single": _SINGLE, "complete": _COMPLETE, "average": _AVERAGE,
     "mcquitty": _MCQUITTY, "median": _MEDIAN, "centroid": _CENTROID,
 }  # fmt: skip
-_BATCH_VALUES = 2**24
-_MAX_BATCH = 500
+# A batch of replicates holds at most so many distances or draws, and so many replicates.
+_BATCH_VALUES, _MAX_BATCH = 2**24, 500
 _MAGNITUDE = 2**31 - 1  # a float's bits without the sign, which rounding can set on a zero distance
-_ONE, _HALF, _FAR = np.float32(1), np.float32(0.5), np.float32(np.inf)
+_ONE, _HALF, _INFINITY = np.float32(1), np.float32(0.5), np.float32(np.inf)
 
 
 @helper
 def _merge_rows(d: np.ndarray, size: np.ndarray, a: Index, b: Index, rule: int) -> None:
     """Lance and Williams: row `a` becomes the distances to the union of `a` and `b`."""
-    gap, size_a, size_b = d[a, b], size[a], size[b]
+    distance, size_a, size_b = d[a, b], size[a], size[b]
     if rule == _WARD:
         for k in range(len(size)):
-            joint = (size_a + size[k]) * d[a, k] + (size_b + size[k]) * d[b, k] - size[k] * gap
+            joint = (size_a + size[k]) * d[a, k] + (size_b + size[k]) * d[b, k] - size[k] * distance
             d[a, k] = joint / (size_a + size_b + size[k])
     elif rule == _SINGLE:
         for k in range(len(size)):
@@ -37,21 +37,21 @@ def _merge_rows(d: np.ndarray, size: np.ndarray, a: Index, b: Index, rule: int) 
         for k in range(len(size)):
             d[a, k] = max(d[a, k], d[b, k])
     else:
-        share = size_a / (size_a + size_b) if rule in (_AVERAGE, _CENTROID) else _HALF
-        shrink = share * (_ONE - share) * gap if rule in (_MEDIAN, _CENTROID) else np.float32(0)
+        weight = size_a / (size_a + size_b) if rule in (_AVERAGE, _CENTROID) else _HALF
+        shrink = weight * (_ONE - weight) * distance if rule in (_MEDIAN, _CENTROID) else np.float32(0)
         for k in range(len(size)):
-            d[a, k] = share * d[a, k] + (_ONE - share) * d[b, k] - shrink
+            d[a, k] = weight * d[a, k] + (_ONE - weight) * d[b, k] - shrink
 
 
 @helper
-def _nearest(bits: np.ndarray, row: Index, gone: np.ndarray) -> np.int64:
+def _nearest(bits: np.ndarray, row: Index, merged: np.ndarray) -> np.int64:
     """The first smallest entry of a row, as one number: its bits, then its column.
 
     Non-negative floats order as their bits do, and an integer minimum needs no branches.
     """
     best = np.int64(2**63 - 1)
     for k in range(bits.shape[1]):
-        best = min(best, np.int64((bits[row, k] | gone[k]) & _MAGNITUDE) << 32 | k)
+        best = min(best, np.int64((bits[row, k] | merged[k]) & _MAGNITUDE) << 32 | k)
     return best
 
 
@@ -68,9 +68,9 @@ def _count_clusters(
     d = np.zeros((n, width), np.float32)
     bits = d.view(np.int32)
     size = np.zeros(width, np.float32)
-    gone = np.zeros(width, np.int32)
+    merged = np.zeros(width, np.int32)
     low, high, nearest = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(width, np.int64)
-    never = np.int64(2**63 - 1)
+    unset = np.int64(2**63 - 1)
     skipped = 0
     for replicate in range(len(condensed)):
         total = np.float32(0)
@@ -81,33 +81,33 @@ def _count_clusters(
             continue
         pair = 0
         for i in range(n):
-            d[i, i] = _FAR
+            d[i, i] = _INFINITY
             for j in range(i + 1, n):
                 d[i, np.uintp(j)] = d[np.uintp(j), i] = condensed[replicate, np.uintp(pair)]
                 pair += 1
         for i in range(width):
-            size[i], gone[i], nearest[i] = 1, 0 if i < n else _MAGNITUDE, never
+            size[i], merged[i], nearest[i] = 1, 0 if i < n else _MAGNITUDE, unset
         for i in range(n):
             low[i] = high[i] = position[i]
-            nearest[i] = _nearest(bits, i, gone)
+            nearest[i] = _nearest(bits, i, merged)
 
         for _ in range(n - 1):
             while True:
-                best = never
+                best = unset
                 for i in range(width):
                     best = min(best, nearest[i] >> 32 << 32 | i)
                 a = best & 0xFFFFFFFF
                 b = nearest[a] & 0xFFFFFFFF
                 # A noted neighbour may have merged since. Its distance still bounds the row from below.
-                if gone[b] == 0 and bits[a, b] & _MAGNITUDE == nearest[a] >> 32:
+                if merged[b] == 0 and bits[a, b] & _MAGNITUDE == nearest[a] >> 32:
                     break
-                nearest[a] = _nearest(bits, a, gone)
+                nearest[a] = _nearest(bits, a, merged)
             a, b = min(a, b), max(a, b)
             _merge_rows(d, size, a, b, rule)
-            d[a, a], gone[b], nearest[b] = _FAR, _MAGNITUDE, never
+            d[a, a], merged[b], nearest[b] = _INFINITY, _MAGNITUDE, unset
             for k in range(n):
                 d[k, a] = d[a, k]
-            nearest[a] = _nearest(bits, a, gone)
+            nearest[a] = _nearest(bits, a, merged)
             size[a] += size[b]
             low[a], high[a] = min(low[a], low[b]), max(high[a], high[b])
             if high[a] - low[a] + 1 == size[a]:
@@ -131,13 +131,13 @@ class ClusterCounter:
         self.edge_at = np.full((len(x), len(x)), len(tree))
         for edge, cluster in enumerate(clusters):
             self.edge_at[self.position[cluster[0]], self.position[cluster[-1]]] = edge
-        self.measure = resampled_distances(x, metric, squared=linkage == "ward.D2")
+        self.distances = resampled_distances(x, metric, squared=linkage == "ward.D2")
         self.rule = _RULE[linkage]
 
     def __call__(self, gene_counts: np.ndarray) -> tuple[np.ndarray, int]:
         """Hits per merge, and the number of replicates skipped."""
         hits = np.zeros(len(self.position), dtype=np.int64)
-        skipped = _count_clusters(self.measure(gene_counts), self.rule, self.position, self.edge_at, hits)
+        skipped = _count_clusters(self.distances(gene_counts), self.rule, self.position, self.edge_at, hits)
         return hits[:-1], skipped
 
 

@@ -12,8 +12,8 @@ from renalis._core.clustering.trees import Metric, distances
 
 Term = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-_BLOCK_VALUES = 2**20
-_KEPT_VALUES = 2**26
+# How many terms are computed at once, and how many are kept in memory between batches.
+_BLOCK_VALUES, _KEPT_VALUES = 2**20, 2**26
 
 
 class _PairSums:
@@ -42,7 +42,7 @@ class _PairSums:
         return sums
 
 
-def _squared_gap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _squared_difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return (a - b) ** 2
 
 
@@ -50,26 +50,26 @@ def _canberra_term(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.abs(a - b) / np.maximum(np.abs(a) + np.abs(b), np.finfo(float).tiny)
 
 
-def _angles(x: np.ndarray, metric: str) -> Callable[[np.ndarray], np.ndarray]:
-    """One minus a correlation or cosine, from squared gaps, which stay accurate for very alike rows."""
+def _correlation_distances(x: np.ndarray, metric: str) -> Callable[[np.ndarray], np.ndarray]:
+    """One minus a correlation or cosine, from squared differences, which stay accurate for very alike rows."""
     centred = metric != "uncentered"
     x = x - centred * x.mean(axis=1, keepdims=True)
     x = x / np.sqrt((x * x).mean(axis=1, keepdims=True))
-    gaps = _PairSums(x, _squared_gap)
+    differences = _PairSums(x, _squared_difference)
     squares = (x * x).T
 
     def measure(counts: np.ndarray) -> np.ndarray:
         size = counts[0].sum()
-        mean, power = centred * (counts @ x.T) / size, counts @ squares / size
-        variance = power - mean**2
-        spread = np.sqrt(np.where(variance > 1e-12 * power, variance, np.nan)).astype(np.float32)
+        mean, mean_square = centred * (counts @ x.T) / size, counts @ squares / size
+        variance = mean_square - mean**2
+        sd = np.sqrt(np.where(variance > 1e-12 * mean_square, variance, np.nan)).astype(np.float32)
         mean = mean.astype(np.float32)
-        result = gaps(counts)
+        result = differences(counts)
         result /= size
         stop = 0
         for row in range(len(x) - 1):
             start, stop = stop, stop + len(x) - 1 - row
-            own, later = spread[:, row, None], spread[:, row + 1 :]
+            own, later = sd[:, row, None], sd[:, row + 1 :]
             result[:, start:stop] -= (mean[:, row, None] - mean[:, row + 1 :]) ** 2 + (own - later) ** 2
             result[:, start:stop] /= 2 * own * later
         return np.minimum(result, 2 - result) if metric == "abscor" else result
@@ -80,7 +80,7 @@ def _angles(x: np.ndarray, metric: str) -> Callable[[np.ndarray], np.ndarray]:
 def resampled_distances(x: np.ndarray, metric: Metric, *, squared: bool) -> Callable[[np.ndarray], np.ndarray]:
     """A function from float32 counts (replicates of one size x genes) to condensed float32 distances."""
     if metric in ("euclidean", "minkowski"):
-        squares = _PairSums(x / (np.ptp(x) or 1.0), _squared_gap)
+        squares = _PairSums(x / (np.ptp(x) or 1.0), _squared_difference)
         return squares if squared else lambda counts: np.sqrt(squares(counts))
     measure = _plain_distances(x, metric)
     return (lambda counts: measure(counts) ** 2) if squared else measure
@@ -88,7 +88,7 @@ def resampled_distances(x: np.ndarray, metric: Metric, *, squared: bool) -> Call
 
 def _plain_distances(x: np.ndarray, metric: Metric) -> Callable[[np.ndarray], np.ndarray]:
     if metric in ("correlation", "abscor", "uncentered"):
-        return _angles(x, str(metric))
+        return _correlation_distances(x, str(metric))
     if metric == "manhattan":
         return _PairSums(x, lambda a, b: np.abs(a - b))
     if metric in ("binary", "canberra"):

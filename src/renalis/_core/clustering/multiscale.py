@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
+# pvclust's default, 0.5 to 1.4.
 DEFAULT_SCALES = tuple(0.5 + step * 0.1 for step in range(10))
 EDGE_COLUMNS = ("si", "au", "bp", "se.si", "se.au", "se.bp", "v", "c", "pchi")
 
@@ -32,21 +33,21 @@ def _density(z: np.ndarray) -> np.ndarray:
 
 def fit_edges(counts: np.ndarray, scales: np.ndarray, n_boot: int) -> np.ndarray:
     """`EDGE_COLUMNS` for each row of `counts`, which has a column per scale."""
-    share = counts / n_boot
-    informative = (share > 0.001) & (share < 0.999)
+    frequency = counts / n_boot
+    informative = (frequency > 0.001) & (frequency < 0.999)
     edges = np.zeros((len(counts), len(EDGE_COLUMNS)))
     if len(scales) == 1:  # no curve to fit: only the plain frequency is known
         edges[:] = np.nan
-        edges[:, 2] = share[:, 0]
-        edges[:, 5] = np.sqrt(share * (1 - share) / n_boot)[:, 0]
+        edges[:, 2] = frequency[:, 0]
+        edges[:, 5] = np.sqrt(frequency * (1 - frequency) / n_boot)[:, 0]
         return edges
     fitted = informative.sum(axis=1) >= 3
-    edges[~fitted, :3] = share[~fitted].mean(axis=1, keepdims=True) >= 0.5
+    edges[~fitted, :3] = frequency[~fitted].mean(axis=1, keepdims=True) >= 0.5
 
     informative = informative[fitted]
-    share = np.where(informative, share[fitted], 0.5)
-    z = -ndtri(share)
-    weights = informative * n_boot * _density(z) ** 2 / (share * (1 - share))
+    frequency = np.where(informative, frequency[fitted], 0.5)
+    z = -ndtri(frequency)
+    weights = informative * n_boot * _density(z) ** 2 / (frequency * (1 - frequency))
     design = np.column_stack([np.sqrt(scales), 1 / np.sqrt(scales)])
     covariance = np.linalg.inv(np.einsum("es,si,sj->eij", weights, design, design))
     estimate = np.einsum("eij,ej->ei", covariance, (weights * z) @ design)
@@ -58,10 +59,10 @@ def fit_edges(counts: np.ndarray, scales: np.ndarray, n_boot: int) -> np.ndarray
 
     rejected, selection = ndtr(v - c), np.maximum(ndtr(-c), 1e-150)
     si = np.clip(1 - rejected / selection, 0, 1)
-    slope = _density(v - c) / selection
+    derivative = _density(v - c) / selection
     with np.errstate(over="ignore", invalid="ignore"):  # only where si was clipped
-        se_si = standard_error(-slope, slope - rejected * _density(c) / selection**2)
-    misfit = (weights * (z - estimate @ design.T) ** 2).sum(axis=1)
+        se_si = standard_error(-derivative, derivative - rejected * _density(c) / selection**2)
+    chi_square = (weights * (z - estimate @ design.T) ** 2).sum(axis=1)
     edges[fitted] = np.column_stack(
         [
             si,
@@ -72,7 +73,7 @@ def fit_edges(counts: np.ndarray, scales: np.ndarray, n_boot: int) -> np.ndarray
             standard_error(_density(v + c), _density(v + c)),
             v,
             c,
-            chdtrc(informative.sum(axis=1) - 2, misfit),
+            chdtrc(informative.sum(axis=1) - 2, chi_square),
         ]
     )
     return edges

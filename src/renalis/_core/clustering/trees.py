@@ -37,8 +37,8 @@ def distances(x: np.ndarray, metric: Metric) -> np.ndarray:
     if metric == "binary":
         return pdist(x != 0, "jaccard")
     if metric == "canberra":  # R leaves out genes that are zero in both rows and scales the sum up
-        silent = (x == 0).astype(float)
-        used = x.shape[1] - (silent @ silent.T)[np.triu_indices(len(x), 1)]
+        zero = (x == 0).astype(float)
+        used = x.shape[1] - (zero @ zero.T)[np.triu_indices(len(x), 1)]
         return pdist(x, "canberra") * x.shape[1] / np.where(used > 0, used, np.nan)
     return pdist(x, {"uncentered": "cosine", "manhattan": "cityblock", "maximum": "chebyshev"}.get(metric, metric))
 

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from renalis._core.lasso.solver import OUT_OF_ROOM, solve_path
+from renalis._core.lasso.solver import OUT_OF_CAPACITY, solve_path
 from renalis._util.threads import thread_map
 
 LOSSES = ("deviance", "class")
 RULES = ("min", "1se")
 
+# As in glmnet, which also ends the path at 1e-2 of the largest penalty if genes outnumber samples, else at 1e-4.
 _PATH_LENGTH = 100
-_MODEL_TOLERANCE = 1e-9
-_FOLD_TOLERANCE = 1e-5
-_PILOT_REPEATS = 6
-_SAFETY_STEPS = 10
+# A fold's fit only places the error curve, and needs less precision than the coefficients that are reported.
+_MODEL_TOLERANCE, _FOLD_TOLERANCE = 1e-9, 1e-5
+# So many repeats run in full, and a path is cut no sooner than so many steps after its lowest error.
+_PILOT_REPEATS, _SAFETY_STEPS = 6, 10
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class ErrorCurve:
     def best(self, rule: str) -> int:
         """Position of `lambda.min` or `lambda.1se`."""
         lowest = int(np.argmin(self.error))
-        return lowest if rule == "min" else int(self.near_lowest()[0])
+        return lowest if rule == "min" else int(self.near_minimum()[0])
 
-    def near_lowest(self, standard_errors: float = 1.0) -> np.ndarray:
+    def near_minimum(self, standard_errors: float = 1.0) -> np.ndarray:
         """Positions whose error is within some standard errors of the lowest."""
         lowest = np.argmin(self.error)
         return np.flatnonzero(self.error <= self.error[lowest] + standard_errors * self.standard_error[lowest])
@@ -57,7 +58,7 @@ class _Problem:
         self.sd = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
         self.z = np.ones((x.shape[1] + 1, len(x)))
         self.z[:-1] = ((x - self.mean) / self.sd).T
-        self.rough_z = self.z.astype(np.float32)
+        self.z32 = self.z.astype(np.float32)
         self.codes = codes
         indicators = (codes == np.arange(codes.max() + 1)[:, None]).astype(float)
         self.y = indicators[1:] if len(indicators) == 2 else indicators
@@ -70,23 +71,23 @@ class _Problem:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         classes, rows, genes = len(self.y), int(fitted.sum()), len(self.sd)
         start = self._fractions[1e-2 if rows < genes else 1e-4] if self.given_lambdas is None else self.given_lambdas
-        room = classes * min(genes, rows) + 32
+        capacity = classes * min(genes, rows) + 32
         while True:
             lambdas = start.copy()
             etas = np.empty((len(lambdas), *self.y.shape))
             models = np.zeros((len(lambdas) if keep_models else 0, classes, genes + 1))
             solved = solve_path(
-                self.z, self.rough_z, self.y, fitted / rows, self.alpha, lambdas, self.given_lambdas is None,
-                stop_below, tolerance, room, etas, models,
+                self.z, self.z32, self.y, fitted / rows, self.alpha, lambdas, self.given_lambdas is None,
+                stop_below, tolerance, capacity, etas, models,
             )  # fmt: skip
-            if solved != OUT_OF_ROOM:
+            if solved != OUT_OF_CAPACITY:
                 return lambdas[:solved], etas[:solved], models[:solved]
-            room *= 2
+            capacity *= 2
 
     def path(self) -> LassoPath:
         """Fit all rows."""
-        everyone = np.ones(len(self.codes), dtype=bool)
-        lambdas, _, models = self._solve(everyone, 0.0, _MODEL_TOLERANCE, keep_models=True)
+        all_rows = np.ones(len(self.codes), dtype=bool)
+        lambdas, _, models = self._solve(all_rows, 0.0, _MODEL_TOLERANCE, keep_models=True)
         coefficients = models[..., :-1] / self.sd
         multinomial = len(self.y) > 1
         if multinomial and self.alpha == 1:
@@ -104,8 +105,8 @@ class _Problem:
         etas = etas[..., rows]
         position = np.interp(-grid, -lambdas, np.arange(len(lambdas)))
         before = position.astype(int)
-        share = (position - before)[:, None, None]
-        return (1 - share) * etas[before] + share * etas[np.minimum(before + 1, len(lambdas) - 1)]
+        weight = (position - before)[:, None, None]
+        return (1 - weight) * etas[before] + weight * etas[np.minimum(before + 1, len(lambdas) - 1)]
 
     def curve(self, folds: np.ndarray, predictors: list[np.ndarray], loss: str) -> ErrorCurve:
         """Score each fold's `held_out` predictors."""
@@ -117,8 +118,8 @@ class _Problem:
             losses = (eta.argmax(axis=1) != truth).astype(float)
         else:
             odds = np.exp(eta - eta.max(axis=1, keepdims=True))
-            right = odds[:, truth, np.arange(len(truth))] / odds.sum(axis=1)
-            losses = -2 * np.log(np.clip(right, 1e-5, 1 - 1e-5))
+            p_true = odds[:, truth, np.arange(len(truth))] / odds.sum(axis=1)
+            losses = -2 * np.log(np.clip(p_true, 1e-5, 1 - 1e-5))
         sizes = np.bincount(folds)
         if len(folds) < 3 * len(sizes):  # folds this small are scored row by row
             sizes = np.ones(len(folds), dtype=int)
@@ -170,13 +171,13 @@ def count_selections(
     def curve(folds: np.ndarray, depth: int) -> ErrorCurve:
         grid = path.lambdas[:depth]
         result = problem.curve(folds, [problem.held_out(folds == k, grid) for k in range(folds.max() + 1)], loss)
-        risen = result.near_lowest(0.25)[-1] < depth - 1 and result.best("min") < depth - _SAFETY_STEPS
+        risen = result.near_minimum(0.25)[-1] < depth - 1 and result.best("min") < depth - _SAFETY_STEPS
         return result if risen or depth == length else curve(folds, length)
 
     # Misclassification jumps about too much for its curve to be cut short.
     pilots = len(repeats) if full_paths or loss == "class" else _PILOT_REPEATS
     curves = thread_map(lambda folds: curve(folds, length), list(repeats[:pilots]), n_jobs, "Lasso fits")
-    reach = max(max(pilot.near_lowest()[-1], pilot.best("min") + _SAFETY_STEPS) for pilot in curves)
-    depth = min(length, reach + 2)
+    last_needed = max(max(pilot.near_minimum()[-1], pilot.best("min") + _SAFETY_STEPS) for pilot in curves)
+    depth = min(length, last_needed + 2)
     curves += thread_map(lambda folds: curve(folds, depth), list(repeats[pilots:]), n_jobs, "Lasso fits")
     return path.selected[[result.best(rule) for result in curves]].sum(axis=0)

@@ -2,7 +2,7 @@
 
 Only non-zero coefficients, the *terms*, take part in a step. Their Cholesky factor is carried along the
 path and preconditions conjugate gradients, so it is rebuilt only when it has grown too stale to pay.
-A gene outside the model is looked at again only once the residuals have moved far enough for it to enter.
+A gene outside the model is checked again only once the residuals have moved far enough for it to enter.
 
 `z` holds a standardised gene per row and a last row of ones. Arrays over classes have a row per class,
 or a single row for two classes. A row of weight zero is held out: it is predicted but not fitted.
@@ -15,12 +15,12 @@ import numpy as np
 
 from renalis._core.jit import helper, kernel
 
-OUT_OF_ROOM = -1
+OUT_OF_CAPACITY = -1
 _MAX_STEPS = 20_000
 # A Newton step on the logistic loss is sure to descend while no log-odds moves further than this.
-_SAFE_MOVE = 1.5
+_MAX_ETA_STEP = 1.5
 # Far above what single precision can do to a score.
-_ROUGH_ERROR = 0.01
+_FLOAT32_MARGIN = 0.01
 # Most genes that seem ready to enter before this point would only leave again.
 _NEARLY_CONVERGED = 0.003
 
@@ -32,7 +32,7 @@ class Terms(NamedTuple):
     klass: np.ndarray
     sign: np.ndarray
     value: np.ndarray
-    descent: np.ndarray
+    neg_gradient: np.ndarray
     factor: np.ndarray  # lower triangle; the diagonal is stored as its reciprocal
 
 
@@ -55,7 +55,7 @@ def _project(
 
 
 @helper
-def _combine(z: np.ndarray, terms: Terms, count: int, amounts: np.ndarray, out: np.ndarray) -> None:
+def _linear_predictor(z: np.ndarray, terms: Terms, count: int, amounts: np.ndarray, out: np.ndarray) -> None:
     """The linear predictor of coefficients `amounts`."""
     for k in range(out.shape[0]):
         for i in range(out.shape[1]):
@@ -79,7 +79,7 @@ def _forward(factor: np.ndarray, count: int, vector: np.ndarray) -> None:
 def _newton_direction(terms: Terms, count: int, out: np.ndarray) -> None:
     factor = terms.factor
     for a in range(count):
-        out[a] = terms.descent[a]
+        out[a] = terms.neg_gradient[a]
     _forward(factor, count, out)
     for a in range(count - 1, -1, -1):
         solved = out[a] = out[a] * factor[a, a]
@@ -122,7 +122,7 @@ def _drop(terms: Terms, count: int, leaving: int, recheck_at: np.ndarray) -> Non
     for a in range(leaving, count - 1):
         terms.gene[a], terms.klass[a] = terms.gene[a + 1], terms.klass[a + 1]
         terms.sign[a], terms.value[a] = terms.sign[a + 1], terms.value[a + 1]
-        terms.descent[a] = terms.descent[a + 1]
+        terms.neg_gradient[a] = terms.neg_gradient[a + 1]
         for c in range(a + 2):
             factor[a, c] = factor[a + 1, c]
     for a in range(leaving, count - 1):
@@ -136,7 +136,7 @@ def _drop(terms: Terms, count: int, leaving: int, recheck_at: np.ndarray) -> Non
 
 
 @helper
-def _respond(eta: np.ndarray, y: np.ndarray, weight: np.ndarray, prob: np.ndarray, residual: np.ndarray) -> None:
+def _residuals(eta: np.ndarray, y: np.ndarray, weight: np.ndarray, prob: np.ndarray, residual: np.ndarray) -> None:
     """Class probabilities and weighted residuals at the linear predictor `eta`."""
     classes, n = eta.shape
     if classes == 1:
@@ -171,14 +171,14 @@ def _log_loss(prob: np.ndarray, y: np.ndarray, weight: np.ndarray) -> float:
 def _curvature(move: np.ndarray, prob: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
     """The loss's second derivative along `move`, and the largest change of a fitted log-odds."""
     classes, n = move.shape
-    curvature = reach = 0.0
+    curvature = max_change = 0.0
     if classes == 1:
         for i in range(n):
             curvature += weight[i] * prob[0, i] * (1.0 - prob[0, i]) * move[0, i] * move[0, i]
         for i in range(n):
-            if abs(move[0, i]) > reach and weight[i] > 0:
-                reach = abs(move[0, i])
-        return curvature, reach
+            if abs(move[0, i]) > max_change and weight[i] > 0:
+                max_change = abs(move[0, i])
+        return curvature, max_change
     for i in range(n):
         mean, low, high = 0.0, np.inf, -np.inf
         for k in range(classes):
@@ -187,8 +187,8 @@ def _curvature(move: np.ndarray, prob: np.ndarray, weight: np.ndarray) -> tuple[
         for k in range(classes):
             curvature += weight[i] * prob[k, i] * (move[k, i] - mean) * (move[k, i] - mean)
         if weight[i] > 0:
-            reach = max(reach, high - low)
-    return curvature, reach
+            max_change = max(max_change, high - low)
+    return curvature, max_change
 
 
 class Screen(NamedTuple):
@@ -198,10 +198,10 @@ class Screen(NamedTuple):
     Cauchy-Schwarz a score changes by at most the distance that the scaled residuals travel.
     """
 
-    rough_z: np.ndarray  # single precision: a first look at many genes is bound by memory
-    rough_dual: np.ndarray
+    z32: np.ndarray  # single precision: a first pass over many genes is bound by memory
+    dual32: np.ndarray
     dual: np.ndarray
-    travelled: np.ndarray
+    path_length: np.ndarray
     recheck_at: np.ndarray
     gene: np.ndarray
     klass: np.ndarray
@@ -210,7 +210,7 @@ class Screen(NamedTuple):
 
 
 @helper
-def _merely_ties(screen: Screen, gene: int, score: float) -> bool:
+def _is_tied(screen: Screen, gene: int, score: float) -> bool:
     """A gene's scores add up to 0 over the classes. So in a lasso, once all others are in, the last is a whole number.
 
     At 1 it gains nothing, yet rounding would let it enter and leave without end.
@@ -223,13 +223,13 @@ def _merely_ties(screen: Screen, gene: int, score: float) -> bool:
 
 @helper
 def _keep_above(screen: Screen, count: int, sd: np.ndarray, threshold: float) -> int:
-    """Turn the listed products into scores, plan each gene's next look, and keep those past `threshold`."""
+    """Turn the listed products into scores, plan each gene's next check, and keep those past `threshold`."""
     kept = 0
     for c in range(count):
         j, k = screen.gene[c], screen.klass[c]
         score = screen.score[c] / sd[j]
-        screen.recheck_at[k, j] = screen.travelled[k] + 1.0 - _ROUGH_ERROR - abs(score)
-        if abs(score) > threshold and not _merely_ties(screen, j, score):
+        screen.recheck_at[k, j] = screen.path_length[k] + 1.0 - _FLOAT32_MARGIN - abs(score)
+        if abs(score) > threshold and not _is_tied(screen, j, score):
             screen.gene[kept], screen.klass[kept], screen.score[kept] = j, k, score
             kept += 1
     return kept
@@ -237,13 +237,7 @@ def _keep_above(screen: Screen, count: int, sd: np.ndarray, threshold: float) ->
 
 @helper
 def _violators(
-    z: np.ndarray,
-    sd: np.ndarray,
-    weight: np.ndarray,
-    residual: np.ndarray,
-    l1: float,
-    threshold: float,
-    screen: Screen,
+    z: np.ndarray, sd: np.ndarray, weight: np.ndarray, residual: np.ndarray, l1: float, threshold: float, screen: Screen
 ) -> int:
     """List in `screen` the genes outside the model whose score passes `threshold`; return how many."""
     due = 0
@@ -255,13 +249,13 @@ def _violators(
         for i in range(len(weight)):
             dual = (residual[k, i] - total * weight[i]) / l1
             distance += (dual - screen.dual[k, i]) * (dual - screen.dual[k, i])
-            screen.dual[k, i] = screen.rough_dual[k, i] = dual
-        travelled = screen.travelled[k] = screen.travelled[k] + np.sqrt(distance / largest_weight)
+            screen.dual[k, i] = screen.dual32[k, i] = dual
+        path_length = screen.path_length[k] = screen.path_length[k] + np.sqrt(distance / largest_weight)
         for j in range(len(sd)):
             screen.gene[np.uintp(due)], screen.klass[np.uintp(due)] = j, k
-            due += screen.recheck_at[k, j] <= travelled
-    _project(screen.rough_z, screen.gene, screen.klass, due, screen.rough_dual, screen.score)
-    close = _keep_above(screen, due, sd, threshold - _ROUGH_ERROR)
+            due += screen.recheck_at[k, j] <= path_length
+    _project(screen.z32, screen.gene, screen.klass, due, screen.dual32, screen.score)
+    close = _keep_above(screen, due, sd, threshold - _FLOAT32_MARGIN)
     _project(z, screen.gene, screen.klass, close, screen.dual, screen.score)
     return _keep_above(screen, close, sd, threshold)
 
@@ -278,7 +272,7 @@ def _strongest(score: np.ndarray, count: int) -> int:
 @kernel
 def solve_path(
     z: np.ndarray,
-    rough_z: np.ndarray,
+    z32: np.ndarray,
     y: np.ndarray,
     weight: np.ndarray,
     alpha: float,
@@ -286,11 +280,11 @@ def solve_path(
     automatic: bool,
     stop_below: float,
     tolerance: float,
-    room: int,
+    capacity: int,
     etas: np.ndarray,
     coefficients: np.ndarray,
 ) -> int:
-    """Fit at each of `lambdas`, falling; return how many were solved, or `OUT_OF_ROOM`.
+    """Fit at each of `lambdas`, falling; return how many were solved, or `OUT_OF_CAPACITY`.
 
     With `automatic`, `lambdas` come as fractions of the smallest penalty that keeps every gene out, are
     rescaled in place, and the path ends when the fit saturates. It always ends after the first penalty
@@ -301,20 +295,20 @@ def solve_path(
     genes = len(z) - 1
     index = np.uint32  # unsigned indices skip the check for negative ones
     terms = Terms(
-        np.empty(room, index), np.empty(room, index), np.zeros(room), np.zeros(room), np.zeros(room),
-        np.empty((room, room)),
+        np.empty(capacity, index), np.empty(capacity, index), np.zeros(capacity), np.zeros(capacity),
+        np.zeros(capacity), np.empty((capacity, capacity)),
     )  # fmt: skip
     slots = classes * (genes + 1)
     screen = Screen(
-        rough_z, np.zeros((classes, n), np.float32), np.zeros((classes, n)), np.zeros(classes),
+        z32, np.zeros((classes, n), np.float32), np.zeros((classes, n)), np.zeros(classes),
         np.zeros((classes, genes + 1)), np.empty(slots, index), np.empty(slots, index), np.zeros(slots),
         classes > 1 and alpha == 1,
     )  # fmt: skip
     eta, prob, residual = np.zeros((classes, n)), np.zeros((classes, n)), np.zeros((classes, n))
     factor_prob, move = np.zeros((classes, n)), np.zeros((classes, n))
-    newton, direction, last_descent = np.zeros(room), np.zeros(room), np.zeros(room)
+    newton, direction, last_neg_gradient = np.zeros(capacity), np.zeros(capacity), np.zeros(capacity)
 
-    # Standardising within the fitted rows is the same as scaling each gene's penalty by its spread there.
+    # Standardising within the fitted rows is the same as scaling each gene's penalty by its SD there.
     sd = np.zeros(genes + 1)
     for j in range(genes + 1):
         mean = square = 0.0
@@ -327,7 +321,7 @@ def solve_path(
             for k in range(classes):
                 screen.recheck_at[k, j] = np.inf
 
-    # Start from the class shares. With more than two classes the last intercept stays at zero.
+    # Start from the class frequencies. With more than two classes the last intercept stays at zero.
     count = max(1, classes - 1)
     others = 1.0
     for k in range(count):
@@ -337,8 +331,8 @@ def solve_path(
         others -= terms.value[k]
     for k in range(count):
         terms.value[k] = np.log(terms.value[k] / others)
-    _combine(z, terms, count, terms.value, eta)
-    _respond(eta, y, weight, prob, residual)
+    _linear_predictor(z, terms, count, terms.value, eta)
+    _residuals(eta, y, weight, prob, residual)
     null_loss = _log_loss(prob, y, weight)
     if automatic:
         found = _violators(z, sd, weight, residual, 1.0, 0.0, screen)
@@ -349,21 +343,21 @@ def solve_path(
     explained, staleness = 0.0, np.inf
     for step in range(len(lambdas)):
         l1, l2 = lambdas[step] * alpha, lambdas[step] * (1.0 - alpha)
-        conjugate, look_due, last_slope = False, True, 1.0
+        conjugate, check_due, last_decrement = False, True, 1.0
         for iteration in range(_MAX_STEPS + 1):
             if iteration == _MAX_STEPS:
                 return step
-            _project(z, terms.gene, terms.klass, count, residual, terms.descent)
+            _project(z, terms.gene, terms.klass, count, residual, terms.neg_gradient)
             error = 0.0
             for a in range(count):
-                spread = sd[terms.gene[a]]
-                terms.descent[a] -= spread * (l1 * terms.sign[a] + l2 * spread * terms.value[a])
-                error = max(error, abs(terms.descent[a]))
+                gene_sd = sd[terms.gene[a]]
+                terms.neg_gradient[a] -= gene_sd * (l1 * terms.sign[a] + l2 * gene_sd * terms.value[a])
+                error = max(error, abs(terms.neg_gradient[a]))
             converged = error <= tolerance * l1
 
             found = 0
-            if converged or (look_due and error < _NEARLY_CONVERGED * l1):
-                look_due = False
+            if converged or (check_due and error < _NEARLY_CONVERGED * l1):
+                check_due = False
                 found = _violators(z, sd, weight, residual, l1, 1.0 + tolerance, screen)
                 if converged and found == 0:
                     break
@@ -381,20 +375,20 @@ def solve_path(
 
             # Correlated genes violate together and few of them stay, so the strongest go first.
             admitted = min(found, 4 + count // 8)
-            look_due |= admitted < found
-            if count + admitted > room:
-                return OUT_OF_ROOM
+            check_due |= admitted < found
+            if count + admitted > capacity:
+                return OUT_OF_CAPACITY
             for _ in range(admitted):
                 best = _strongest(screen.score, found)
                 j, k, score = screen.gene[best], screen.klass[best], screen.score[best]
                 screen.score[best], screen.recheck_at[k, j] = 0.0, np.inf
                 sign = 1.0 if score > 0 else -1.0
                 terms.gene[count], terms.klass[count], terms.sign[count] = j, k, sign
-                terms.value[count], terms.descent[count] = 0.0, (score - sign) * l1 * sd[j]
+                terms.value[count], terms.neg_gradient[count] = 0.0, (score - sign) * l1 * sd[j]
                 _factor_row(z, terms, count, weight, factor_prob, l2 * sd[j] * sd[j], move, newton)
                 count, conjugate = count + 1, False
 
-            # A newcomer that would start off against its own sign does not enter after all.
+            # A new term that would start off against its own sign does not enter after all.
             while True:
                 _newton_direction(terms, count, newton)
                 before = count
@@ -405,25 +399,26 @@ def solve_path(
                 if count == before:
                     break
 
-            newton_slope = overlap = 0.0
+            newton_decrement = cross_term = 0.0
             for a in range(count):
-                newton_slope += terms.descent[a] * newton[a]
-                overlap += last_descent[a] * newton[a]
-            momentum = max(0.0, (newton_slope - overlap) / last_slope) if conjugate else 0.0
-            slope = ridge_curvature = 0.0
+                newton_decrement += terms.neg_gradient[a] * newton[a]
+                cross_term += last_neg_gradient[a] * newton[a]
+            # Polak-Ribière's conjugate direction.
+            momentum = max(0.0, (newton_decrement - cross_term) / last_decrement) if conjugate else 0.0
+            decrease = ridge_curvature = 0.0
             for a in range(count):
                 direction[a] = newton[a] + momentum * direction[a]
-                last_descent[a] = terms.descent[a]
-                slope += terms.descent[a] * direction[a]
+                last_neg_gradient[a] = terms.neg_gradient[a]
+                decrease += terms.neg_gradient[a] * direction[a]
                 scaled = direction[a] * sd[terms.gene[a]]
                 ridge_curvature += l2 * scaled * scaled
-            conjugate, last_slope = slope > 0, newton_slope
+            conjugate, last_decrement = decrease > 0, newton_decrement
             if not conjugate:
                 continue
 
-            _combine(z, terms, count, direction, move)
-            curvature, reach = _curvature(move, prob, weight)
-            length = min(slope / (curvature + ridge_curvature + 1e-300), _SAFE_MOVE / (reach + 1e-300))
+            _linear_predictor(z, terms, count, direction, move)
+            curvature, max_change = _curvature(move, prob, weight)
+            length = min(decrease / (curvature + ridge_curvature + 1e-300), _MAX_ETA_STEP / (max_change + 1e-300))
             leaving = -1
             for a in range(count):
                 if (terms.value[a] + length * direction[a]) * terms.sign[a] < 0:
@@ -433,7 +428,7 @@ def solve_path(
             for k in range(classes):
                 for i in range(n):
                     eta[k, i] += length * move[k, i]
-            _respond(eta, y, weight, prob, residual)
+            _residuals(eta, y, weight, prob, residual)
             if leaving >= 0:
                 _drop(terms, count, leaving, screen.recheck_at)
                 count, conjugate = count - 1, False
