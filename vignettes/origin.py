@@ -39,7 +39,7 @@ save("origin-genes")
 # ## Five classifiers, beside the paper
 #
 # Here the genes are chosen anew in every fold. The paper does not say that it did so, and its accuracy looks like the
-# mean of each class against the rest, which runs well above the plain share of right calls. Both are shown.
+# mean of each class against the rest, which runs well above the plain fraction of right calls. Both are shown.
 
 # %%
 rn.tl.compare_origin(cohort)
@@ -47,7 +47,7 @@ paper = pd.DataFrame(
     {"paper_accuracy": [0.9865, 0.9879, 0.9857, 0.9953], "paper_f1": [0.9630, 0.9650, 0.9664, 0.9911]},
     index=["SVM", "Decision tree", "Random forest", "ReliefFk_RFw"],
 )
-print(cohort.uns["origin_classifiers"]["table"].join(paper))
+print(cohort.uns["compare_origin"]["table"].join(paper))
 for ax, classifier in zip(panels(2, width=4.6), ["Decision tree", "ReliefFk_RFw"], strict=True):
     rn.pl.confusion(cohort, classifier, ax=ax)
 save("origin-confusion")
@@ -62,7 +62,7 @@ save("origin-confusion")
 elsewhere = validation[:, [number % 3 > 0 for number in range(validation.n_vars)]].copy()
 for model in (rn.models.OriginClassifier(method="paper"), rn.models.OriginClassifier()):
     rn.tl.evaluate(elsewhere, model.fit(training), "project", refit=False)
-    print(model, {name: round(share, 2) for name, share in elsewhere.uns["evaluate"]["status"].items()})
+    print(model, {name: round(fraction, 2) for name, fraction in elsewhere.uns["evaluate"]["status"].items()})
 print(f"Accuracy of the default without a third of the genes: {elsewhere.uns['evaluate']['accuracy']:.3f}")
 print(model.predict(elsewhere[:3])[["sample", "prediction", "status", "ranking"]])
 rn.pl.gene_contributions(model.explain(elsewhere[:1]))

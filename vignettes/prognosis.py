@@ -22,7 +22,7 @@ training, validation = (cohort[cohort.obs["split"] == side].copy() for side in (
 # ## Train, and watch the losses (Figure 9)
 #
 # The focal loss would fall to zero, as the network can learn every training patient by heart. The loss on patients
-# held out inside the fit says when to stop. Beside it are the genes that speak most for death.
+# held out inside the fit says when to stop. Beside it are the top contributing genes for death.
 
 # %%
 model = rn.models.CostHDL().fit(training, "vital_status")
@@ -50,7 +50,7 @@ save("prognosis-features")
 
 # %%
 rn.tl.compare_prognosis(cohort, model, None if FROM_GDC else ["ajcc_pathologic_stage", "vital_status"], folds=3)
-tables = cohort.uns["prognosis_tables"]
+tables = cohort.uns["compare_prognosis"]
 print(tables["losses"].to_string(index=False))
 print(tables["classifiers"].set_index(["classifier", "features", "sampling", "label"])["f1"].unstack())
 

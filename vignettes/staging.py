@@ -50,7 +50,7 @@ save("staging-lasso")
 
 # %%
 rn.tl.compare_classifiers(training, validation)
-print(training.uns["classifiers"]["table"].round(3).to_string())
+print(training.uns["compare_classifiers"]["table"].round(3).to_string())
 
 # %% [markdown]
 # ## Would other patients give the same panel? (section 3.2)
@@ -82,14 +82,14 @@ save("staging-dendrogram")
 
 # %%
 rn.tl.stage_unstaged(cohort, model)
-calls = cohort.uns["unstaged"]["predictions"].join(cohort.obs.filter(["ajcc_pathologic_t"]), on="sample")
+calls = cohort.uns["stage_unstaged"]["predictions"].join(cohort.obs.filter(["ajcc_pathologic_t"]), on="sample")
 known = "clinical_stage" if calls["clinical_stage"].notna().any() else "ajcc_pathologic_t"
 print(calls.groupby([known, "prediction"], observed=True).size().unstack(fill_value=0))
 
 # %% [markdown]
 # ## Beside the paper
 #
-# The last row is renalis's default stager on the same split. The figures differ from the paper's for two reasons.
+# The last row is the default stage classifier on the same split. The figures differ from the paper's for two reasons.
 # Fifty patients give an AUROC only to within about 0.1, so no row here is shown to beat another; over many folds the
 # two recipes average 0.80 and 0.86. And the bundled genes are few, and were chosen for telling subtypes apart.
 

@@ -2,9 +2,9 @@
 
 from renalis.pl._dendrogram import dendrogram
 from renalis.pl._evaluation import calibration, confusion, gene_stability, roc, survival
-from renalis.pl._genes import cv_lasso, intervals, lasso_frequency, panel_overlap
+from renalis.pl._genes import cv_lasso, intervals, lasso_frequency, panel_overlap, relief_weights
 from renalis.pl._models import gene_contributions, loss_curves
-from renalis.pl._origin import deg_overlap, relief_weights, volcano
+from renalis.pl._origin import deg_overlap, volcano
 from renalis.pl._samples import feature_map, mds
 
 __all__ = [

@@ -11,47 +11,56 @@ from renalis._util.errors import InputError, listing
 from renalis.pl._style import BLUE, GREY, PALE, VERMILION, axes, colours, gene_rows, literal
 
 
-def intervals(adata: AnnData, genes: Sequence[str], *, key: str = "stage_genes", ax: Axes | None = None) -> Axes:
-    """Draw each group's interval for `genes`, from `tl.stage_genes` or `tl.wilcoxon_intervals`."""
-    level = stored_result(adata, "stage_genes", key)["params"]["level"]
+def intervals(adata: AnnData, genes: Sequence[str], *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw each group's interval for `genes`: from `tl.stage_genes`, or with ``key="wilcoxon_intervals"`` from that."""
+    if key in ("wilcoxon_intervals", "intervals") and key not in adata.varm.keys() & adata.uns.keys():
+        result, key = stored_result(adata, "wilcoxon_intervals"), "intervals"  # that tool's two default keys
+    else:
+        result = stored_result(adata, "stage_genes", key)
     genes = list(genes)
     if unknown := [gene for gene in genes if gene not in adata.var_names]:
         raise InputError(f"The data have no genes {listing(unknown)}; name genes of var_names.")
-    limits = adata.varm[key].loc[genes]
+    limits = adata.varm[key or "stage_genes"].loc[genes]
     colour = colours(name.removesuffix("_lower") for name in limits.columns[::2])
     ax = gene_rows(ax, genes)
     for group, shift in zip(colour, np.linspace(-0.22, 0.22, len(colour)), strict=True):
         ends = limits[f"{group}_lower"], limits[f"{group}_upper"]
         ax.hlines(np.arange(len(genes)) + shift, *ends, color=colour[group], linewidth=3, label=literal(group))
-    ax.set_xlabel(f"{level:.0%} interval of log2 expression")
+    ax.set_xlabel(f"{result['params']['level']:.0%} interval of log2 expression")
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
-def lasso_frequency(adata: AnnData, *, n_genes: int = 30, key: str = "lasso", ax: Axes | None = None) -> Axes:
-    """Draw how often `tl.stability_lasso` selected its top genes; the ones it kept are blue."""
-    stored_result(adata, "stability_lasso", key)
-    top = adata.var.nlargest(n_genes, f"{key}_frequency")
+def _top_genes(adata: AnnData, prefix: str, measure: str, n_genes: int, ax: Axes | None) -> Axes:
+    top = adata.var[f"{prefix}_{measure}"].dropna().nlargest(n_genes)
     ax = gene_rows(ax, top.index)
-    ax.barh(range(len(top)), top[f"{key}_frequency"], color=np.where(top[f"{key}_selected"], BLUE, PALE))
-    ax.set(xlabel="Share of fits that select the gene (blue: kept)", xlim=(0, 1))
+    ax.barh(range(len(top)), top, color=np.where(adata.var[f"{prefix}_selected"][top.index], BLUE, PALE))
     return ax
 
 
-def cv_lasso(adata: AnnData, *, key: str = "cv_lasso", ax: Axes | None = None) -> Axes:
+def lasso_frequency(adata: AnnData, *, n_genes: int = 30, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw how often `tl.stability_lasso` selected its top genes; the ones it kept are blue."""
+    stored_result(adata, "stability_lasso", key)
+    ax = _top_genes(adata, key or "lasso", "frequency", n_genes, ax)
+    ax.set(xlabel="Fraction of fits that select the gene (blue: kept)", xlim=(0, 1))
+    return ax
+
+
+def relief_weights(adata: AnnData, *, n_genes: int = 30, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the highest weights of `tl.relief` or `tl.origin_panel`; the selected genes are blue."""
+    method = stored_result(adata, "relief", key)["params"]["method"]
+    ax = _top_genes(adata, key or "relief", "weight", n_genes, ax)
+    ax.set_xlabel(f"{method} weight")
+    return ax
+
+
+def cv_lasso(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the held-out error of `tl.cv_lasso` along the penalties."""
     result = stored_result(adata, "cv_lasso", key)
-    path = result["path"]
+    lambdas, error, standard_error = (result["path"][name] for name in ("lambda", "cvm", "cvsd"))
     ax = axes(ax)
-    ax.fill_between(
-        path["lambda"],
-        path["cvm"] - path["cvsd"],
-        path["cvm"] + path["cvsd"],
-        color=BLUE,
-        alpha=0.2,
-        linewidth=0,
-    )
-    ax.plot(path["lambda"], path["cvm"], color=BLUE)
+    ax.fill_between(lambdas, error - standard_error, error + standard_error, color=BLUE, alpha=0.2, linewidth=0)
+    ax.plot(lambdas, error, color=BLUE)
     ax.axvline(result["lambda_min"], color=VERMILION, label="lambda.min")
     ax.axvline(result["lambda_1se"], color=GREY, linestyle="--", label="lambda.1se")
     ax.set(xscale="log", xlabel="lambda", ylabel=f"Held-out loss ({result['params']['loss']})")
@@ -59,10 +68,10 @@ def cv_lasso(adata: AnnData, *, key: str = "cv_lasso", ax: Axes | None = None) -
     return ax
 
 
-def panel_overlap(adata: AnnData, *, key: str = "panel_overlap", ax: Axes | None = None) -> Axes:
+def panel_overlap(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw which genes of the panel `tl.panel_overlap` found again in each set of patients."""
     panel_key = stored_result(adata, "panel_overlap", key)["params"]["panel_key"]
-    found = adata.varm[key][adata.var[panel_key]]
+    found = adata.varm[key or "panel_overlap"][adata.var[panel_key]]
     found = found.loc[found.sum(axis=1).sort_values(ascending=False, kind="stable").index]
     ax = gene_rows(ax, found.index)
     rows, sets = np.indices(found.shape).reshape(2, -1)

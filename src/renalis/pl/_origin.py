@@ -1,6 +1,4 @@
-"""Plots of how the origin paper's genes were chosen."""
-
-from typing import Any
+"""Plots of each cancer's differentially expressed genes."""
 
 import numpy as np
 from anndata import AnnData
@@ -8,15 +6,15 @@ from matplotlib.axes import Axes
 
 from renalis._data.results import stored_column, stored_result
 from renalis._util.errors import check_choice
-from renalis.pl._style import BLUE, GREY, PALE, SKY, VERMILION, axes, gene_rows, legend, literal
+from renalis.pl._style import BLUE, GREY, PALE, SKY, VERMILION, axes, legend, literal
 
 
-def volcano(adata: AnnData, cancer: str, *, key: str = "degs", ax: Axes | None = None) -> Axes:
+def volcano(adata: AnnData, cancer: str, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw one cancer's fold changes against their FDR, from `tl.degs`."""
     check_choice("cancer", cancer, list(stored_result(adata, "degs", key)["counts"].index))
-    change, fdr, found = (
-        adata.varm[key + part][stored_column(adata.varm[key], cancer)] for part in ("_log2_change", "_fdr", "")
-    )
+    key = key or "degs"
+    name = stored_column(adata.varm[key], cancer)
+    change, fdr, found = (adata.varm[key + part][name] for part in ("_log2_change", "_fdr", ""))
     own = adata.var[f"{key}_specific_to"] == cancer
     top = own & adata.var[f"{key}_top"]
     kinds = {
@@ -26,23 +24,17 @@ def volcano(adata: AnnData, cancer: str, *, key: str = "degs", ax: Axes | None =
         "top": (top, VERMILION),
     }
     ax = axes(ax)
-    for name, (genes, colour) in kinds.items():
-        style: dict[str, Any] = {
-            "color": colour,
-            "s": 7,
-            "linewidths": 0,
-            "rasterized": True,
-            "label": f"{name} ({genes.sum():,})",
-        }
-        ax.scatter(change[genes], -np.log10(fdr[genes].clip(1e-300)), **style)
+    for kind, (genes, colour) in kinds.items():
+        x, y, label = change[genes], -np.log10(fdr[genes].clip(1e-300)), f"{kind} ({genes.sum():,})"
+        ax.scatter(x, y, color=colour, s=7, linewidths=0, rasterized=True, label=label)
     ax.set(xlabel="log2 fold change", ylabel="-log10 FDR", title=literal(cancer))
     return legend(ax, "best")
 
 
-def deg_overlap(adata: AnnData, *, n_sets: int = 20, key: str = "degs", ax: Axes | None = None) -> Axes:
+def deg_overlap(adata: AnnData, *, n_sets: int = 20, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw an UpSet plot of the cancers' DEGs: the `n_sets` largest sets of genes that the same cancers share."""
     stored_result(adata, "degs", key)
-    found = adata.varm[key]
+    found = adata.varm[key or "degs"]
     sizes = found[found.any(axis=1)].value_counts().head(n_sets)
     member = sizes.index.to_frame().to_numpy(dtype=bool)
     ax = axes(ax, (2.2 + 0.32 * len(sizes), 3 + 0.25 * found.shape[1]))
@@ -57,14 +49,4 @@ def deg_overlap(adata: AnnData, *, n_sets: int = 20, key: str = "degs", ax: Axes
     ax.set(xticks=[], ylim=(rows[-1] - 0.06, 1.2), title="Shared DEGs (blue: of one cancer only)")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    return ax
-
-
-def relief_weights(adata: AnnData, *, n_genes: int = 30, key: str = "relief", ax: Axes | None = None) -> Axes:
-    """Draw the highest weights of `tl.relief` or `tl.origin_panel`; the selected genes are blue."""
-    method = stored_result(adata, "relief", key)["params"]["method"]
-    top = adata.var.dropna(subset=f"{key}_weight").nlargest(n_genes, f"{key}_weight")
-    ax = gene_rows(ax, top.index)
-    ax.barh(range(len(top)), top[f"{key}_weight"], color=np.where(top[f"{key}_selected"], BLUE, PALE))
-    ax.set_xlabel(f"{method} weight")
     return ax

@@ -27,23 +27,23 @@ def _points(adata: AnnData, key: str, color: str | None, ax: Axes | None) -> Axe
     return ax
 
 
-def mds(adata: AnnData, color: str | None = None, *, key: str = "X_mds", ax: Axes | None = None) -> Axes:
+def mds(adata: AnnData, color: str | None = None, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the samples as `tl.mds` placed them, by the classes of ``obs[color]``; grey ones have none."""
     result = stored_result(adata, "mds", key)
-    ax = _points(adata, key, color, ax)
+    ax = _points(adata, key or "X_mds", color, ax)
     first, second = result["variance_ratio"]
     ax.set(xlabel=f"MDS 1 ({first:.0%})", ylabel=f"MDS 2 ({second:.0%})", title=f"{result['n_genes']:,} genes")
     return ax
 
 
 def feature_map(
-    adata: AnnData, features: str = "deep", color: str | None = None, *, key: str = "tsne", ax: Axes | None = None
+    adata: AnnData, features: str = "deep", color: str | None = None, *, key: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the t-SNE of `tl.feature_maps` for ``"deep"``, ``"pca"`` or ``"lasso"``, by default by the model's label."""
-    result = stored_result(adata, "feature_maps", f"{key}_maps")
+    result = stored_result(adata, "feature_maps", key)
     check_choice("features", features, _FEATURE_NAMES)
     label = result["params"]["label"]
-    ax = _points(adata, f"X_{key}_{features}", color or (label if label in adata.obs else None), ax)
+    ax = _points(adata, f"X_{key or 'tsne'}_{features}", color or (label if label in adata.obs else None), ax)
     title = f"{result['n_features'][features]} {_FEATURE_NAMES[features]}"
     ax.set(xlabel="t-SNE 1", ylabel="t-SNE 2", xticks=[], yticks=[], title=title)
     return ax

@@ -10,28 +10,14 @@ from matplotlib.axes import Axes
 from renalis._data.genes import symbols
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE, GREY = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#E69F00",
-    "#56B4E9",
-    "#CC79A7",
-    "#777777",
-)
-PALE = "#CCCCCC"
-_PALETTE = (BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE, "black")
+_PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7", "black")
+BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE, _ = _PALETTE
+GREY, PALE = "#777777", "#CCCCCC"
 _FIXED = {
-    "Alive": BLUE,
-    "Dead": VERMILION,
-    "early": BLUE,
-    "late": VERMILION,
-    "normal": GREEN,
-    "I": BLUE,
-    "II": GREEN,
-    "III": VERMILION,
-    "IV": PURPLE,
-}
+    "Alive": BLUE, "Dead": VERMILION,
+    "early": BLUE, "late": VERMILION, "normal": GREEN,
+    "I": BLUE, "II": GREEN, "III": VERMILION, "IV": PURPLE,
+}  # fmt: skip
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
-"""Preprocessing: gene ids, units, filters, stage labels and patient-wise splits."""
+"""Preprocessing: gene ids, units, filters, stage labels and patient-wise splits. Keys are named as in `renalis.tl`."""
 
-from renalis.pp._expression import convert_unit, filter_low_expression, log2
+from renalis.pp._expression import convert_unit, log2
+from renalis.pp._filter import filter_low_expression
 from renalis.pp._genes import identify_genes
 from renalis.pp._labels import horizon_label, split, stage_labels
 

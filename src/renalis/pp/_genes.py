@@ -3,11 +3,12 @@
 from anndata import AnnData
 
 from renalis._data.genes import ambiguous, annotation
-from renalis._data.results import result_holder
+from renalis._data.results import store
+from renalis._data.slots import check_samples
 from renalis._util.messages import info
 
 
-def identify_genes(adata: AnnData, *, key_added: str = "gene", copy: bool = False) -> AnnData | None:
+def identify_genes(adata: AnnData, *, key_added: str | None = None, copy: bool = False) -> AnnData | None:
     """Look up Ensembl ids, Entrez ids, symbols, old aliases and joined ids offline.
 
     Models do this themselves; use it to see how well a data set's ids are understood. An alias of several
@@ -15,15 +16,14 @@ def identify_genes(adata: AnnData, *, key_added: str = "gene", copy: bool = Fals
 
     Returns
     -------
-    A copy if `copy`. Writes ``var[key_added + "_entrez"]``, ``"_symbol"`` and ``"_length"`` (the bundled
-    estimate), and ``uns[key_added]`` (``coverage``, the share with an Entrez id; ``ambiguous``).
+    A copy if `copy`. Writes ``var["gene_entrez"]``, ``"_symbol"`` and ``"_length"`` (the bundled estimate), and
+    ``uns["identify_genes"]`` (``coverage``, the fraction with an Entrez id; ``ambiguous``).
     """
-    adata = result_holder(adata, copy)
-    known = annotation(adata.var_names)
-    for name in ("entrez", "symbol"):
-        adata.var[f"{key_added}_{name}"] = known[name].astype("category")
-    adata.var[f"{key_added}_length"] = known["length"]
-    unsure = ambiguous(adata.var_names)
-    adata.uns[key_added] = {"coverage": float(known["entrez"].notna().mean()), "ambiguous": unsure}
+    check_samples(adata)
+    known, unsure = annotation(adata.var_names), ambiguous(adata.var_names)
     info(f"{known['entrez'].count()} of {adata.n_vars} ids have an Entrez gene; {len(unsure)} are ambiguous aliases.")
-    return adata if copy else None
+    var = known[["entrez", "symbol"]].astype("category").assign(length=known["length"])
+    result = {"coverage": float(known["entrez"].notna().mean()), "ambiguous": unsure}
+    return store(
+        adata, copy, var=var.add_prefix(f"{key_added or 'gene'}_"), uns={key_added or "identify_genes": result}
+    )

@@ -1,4 +1,8 @@
-"""Tools: an AnnData goes in, and results are left in its slots."""
+"""Tools: an AnnData goes in, and results are left in its slots.
+
+Each leaves its ``params`` and summary in ``uns[<its name>]``. A `key_added` takes the place of that name, and of the
+default name or prefix of what it writes to the other slots.
+"""
 
 from importlib import import_module
 from typing import Any
@@ -8,8 +12,10 @@ _TOOLS = {
     "tl._bootstrap": ["bootstrap_cluster", "pick_clusters"],
     "tl._lasso": ["cv_lasso", "stability_lasso"],
     "tl._mds": ["mds"],
+    "tl._relief": ["relief"],
     "tl._wilcoxon": ["wilcoxon", "wilcoxon_intervals"],
-    "tl.origin.genes": ["degs", "origin_panel", "relief"],
+    "tl.origin.degs": ["degs"],
+    "tl.origin.panel": ["origin_panel"],
     "tl.staging.genes": ["stage_genes", "substage_genes"],
     "tl.staging.nearest_stage": ["nearest_stage", "stage_neighbours"],
     "tl.staging.networks": ["search_networks"],

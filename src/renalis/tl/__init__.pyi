@@ -7,8 +7,10 @@ from ..evaluation.feature_maps import feature_maps
 from ._bootstrap import bootstrap_cluster, pick_clusters
 from ._lasso import cv_lasso, stability_lasso
 from ._mds import mds
+from ._relief import relief
 from ._wilcoxon import wilcoxon, wilcoxon_intervals
-from .origin.genes import degs, origin_panel, relief
+from .origin.degs import degs
+from .origin.panel import origin_panel
 from .staging.genes import stage_genes, substage_genes
 from .staging.nearest_stage import nearest_stage, stage_neighbours
 from .staging.networks import search_networks

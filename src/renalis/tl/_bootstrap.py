@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from renalis._core.clustering import bootstrap, trees
 from renalis._core.clustering.multiscale import DEFAULT_SCALES, EDGE_COLUMNS
-from renalis._data.results import params, result_holder, stored_result
+from renalis._data.results import params, store, stored_result
 from renalis._data.slots import GeneMask, check_samples
 from renalis._r import pvclust
 from renalis._r.session import resolve_backend
@@ -21,7 +21,7 @@ from renalis.tl._inputs import analysed_values
 MAX_SAMPLES = 5000
 
 
-def _joined(names: Iterable[str]) -> str:
+def _csv_line(names: Iterable[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(names)
     return line.getvalue().removesuffix("\r\n")
@@ -39,7 +39,7 @@ def bootstrap_cluster(
     n_jobs: int = -1,
     mask_var: GeneMask = None,
     layer: str | None = None,
-    key_added: str = "bootstrap_cluster",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Cluster up to 5,000 samples and measure each cluster's support by resampling genes, as pvclust does.
@@ -52,12 +52,12 @@ def bootstrap_cluster(
         ``euclidean``, ``correlation``, ``abscor``, ``uncentered``, ``manhattan``, ``maximum``, ``canberra``,
         ``binary``, ``minkowski`` (power 2), or a function like scipy's ``pdist``.
     n_boot, scales
-        Replicates at each size, and the sizes as shares of the number of genes.
+        Replicates at each size, and the sizes as fractions of the number of genes.
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns[key_added]``: ``edges`` (pvclust's columns in merge order, then ``left`` and
-    ``right`` as in R's ``merge``, ``height``, and ``members`` as a line of CSV), ``linkage`` (scipy's matrix),
+    A copy if `copy`. Writes ``uns["bootstrap_cluster"]``: ``edges`` (pvclust's columns in merge order, then ``left``
+    and ``right`` as in R's ``merge``, ``height``, and ``members`` as a line of CSV), ``linkage`` (scipy's matrix),
     ``samples``, ``counts`` (edges x scales), ``scales`` and ``params``.
     """
     linkage = "ward.D" if linkage == "ward" else linkage
@@ -66,8 +66,8 @@ def bootstrap_cluster(
         check_choice("metric", metric, trees.METRICS)
     check_count("n_boot", n_boot)
     check_count("seed", seed, 0)
-    shares = np.atleast_1d(np.asarray(scales, dtype=float))
-    if not (len(shares) and ((shares > 0) & (shares <= 10)).all()):
+    fractions = np.atleast_1d(np.asarray(scales, dtype=float))
+    if not (len(fractions) and ((fractions > 0) & (fractions <= 10)).all()):
         raise InputError(f"scales={scales!r} cannot be used; give numbers above 0 and at most 10.")
     check_samples(adata)
     if not 3 <= adata.n_obs <= MAX_SAMPLES:
@@ -78,14 +78,13 @@ def bootstrap_cluster(
         raise InputError("Resampling needs at least two genes; give more.")
 
     cluster = pvclust.bootstrap_tree if backend == "r" else partial(bootstrap.bootstrap_tree, n_jobs=n_jobs)
-    result = cluster(x, metric=metric, linkage=linkage, n_boot=n_boot, scales=shares, seed=seed)
+    result = cluster(x, metric=metric, linkage=linkage, n_boot=n_boot, scales=fractions, seed=seed)
     samples = list(adata.obs_names)
     left, right = trees.to_r_merge(result.tree).T
-    members = [_joined(samples[leaf] for leaf in sorted(leaves)) for leaves in trees.members(result.tree)]
+    members = [_csv_line(samples[leaf] for leaf in sorted(leaves)) for leaves in trees.members(result.tree)]
     edges = dict(zip(EDGE_COLUMNS, result.edges.T, strict=True))
     edges |= {"left": left, "right": right, "height": result.tree[:, 2], "members": members}
-    adata = result_holder(adata, copy)
-    adata.uns[key_added] = {
+    stored = {
         "edges": pd.DataFrame(edges, [str(merge) for merge in range(1, adata.n_obs)]),
         "linkage": result.tree,
         "samples": samples,
@@ -93,7 +92,7 @@ def bootstrap_cluster(
         "scales": result.scales,
         "params": params(linkage=linkage, metric=metric, n_boot=n_boot, seed=seed, backend=backend, layer=layer),
     }
-    return adata if copy else None
+    return store(adata, copy, uns={key_added or "bootstrap_cluster": stored})
 
 
 def pick_clusters(
@@ -102,15 +101,14 @@ def pick_clusters(
     min_support: float = 0.95,
     measure: str = "au",
     tree_key: str = "bootstrap_cluster",
-    key_added: str = "supported_cluster",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Name the outermost clusters, short of the root, whose `measure` (au, bp or si) reaches `min_support`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``obs[key_added]`` (the cluster's row in ``edges``, or NaN) and
-    ``uns[key_added]["params"]``.
+    A copy if `copy`. Writes ``obs["supported_cluster"]`` (its row in ``edges``, or NaN) and ``uns["pick_clusters"]``.
     """
     check_fraction("min_support", min_support, zero=True, one=True)
     check_choice("measure", measure, ("au", "bp", "si"))
@@ -118,7 +116,8 @@ def pick_clusters(
     edges, clusters = result["edges"], trees.members(result["linkage"])
     picked = trees.outermost(result["linkage"], edges[measure].to_numpy() >= min_support)
     edge_of = {result["samples"][leaf]: edges.index[merge] for merge in picked for leaf in clusters[merge]}
-    adata = result_holder(adata, copy)
-    adata.obs[key_added] = pd.Categorical([edge_of.get(name) for name in adata.obs_names], edges.index[picked])
-    adata.uns[key_added] = {"params": params(min_support=min_support, measure=measure, tree_key=tree_key)}
-    return adata if copy else None
+    labels = pd.Categorical([edge_of.get(name) for name in adata.obs_names], edges.index[picked])
+    uns = {
+        key_added or "pick_clusters": {"params": params(min_support=min_support, measure=measure, tree_key=tree_key)}
+    }
+    return store(adata, copy, obs={key_added or "supported_cluster": labels}, uns=uns)

@@ -1,13 +1,12 @@
-"""What tools share: reading the values that they analyse, and storing results."""
+"""The samples and values that a tool analyses, and the way from its genes back to all."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.samples import Labelled, labelled_rows
+from renalis._data.samples import Labelled, check_classes, labelled_rows
 from renalis._data.scale import log_values
 from renalis._data.slots import GeneMask, check_unique, masked_genes
 from renalis._data.units import LOG, settle_unit, stated_unit
@@ -37,19 +36,18 @@ def grouped_values(
     return dict(zip(members, np.split(x, np.cumsum(list(map(len, members.values())))[:-1]), strict=True)), genes
 
 
-def per_gene(adata: AnnData, genes: pd.Index, values: np.ndarray, otherwise: Any = np.nan) -> np.ndarray:
-    """Results for some genes, spread over all."""
-    spread = np.full((adata.n_vars, *values.shape[1:]), otherwise, dtype=values.dtype)
-    spread[adata.var_names.get_indexer(genes)] = values
-    return spread
-
-
-def compared_rows(adata: AnnData, label: str, all_samples: bool) -> Labelled:
+def compared_rows(adata: AnnData, label: str, all_samples: bool, min_per_class: int = 1) -> Labelled:
     """The rows that a general tool compares. It says which are left out, as the label may not be a patient's."""
     rows = labelled_rows(adata, label, all_samples=all_samples)
     if rows.left_out:
-        note(
-            rows.describe()
-            + " all_samples=True uses every labelled sample." * (rows.left_out.keys() != {"without a label"})
-        )
+        remedy = "" if rows.left_out.keys() == {"without a label"} else " all_samples=True uses every labelled sample."
+        note(rows.describe() + remedy)
+    if min_per_class:
+        check_classes(rows, label, min_per_class)
     return rows
+
+
+def all_genes(adata: AnnData, table: pd.DataFrame, fill: float = np.nan) -> pd.DataFrame:
+    """A table of some genes with a row for every gene. The others get False, or `fill` in a column of numbers."""
+    masks = table.select_dtypes(bool).reindex(adata.var_names, fill_value=False)
+    return masks.join(table.drop(columns=masks.columns).reindex(adata.var_names, fill_value=fill))[table.columns]

@@ -1,58 +1,41 @@
 """The cross-validated lasso, once or many times over, natively or in glmnet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.folds import deal_folds, draw_fraction
+from renalis._core.folds import stratified_folds, stratified_sample
 from renalis._core.lasso import path as lasso
-from renalis._data.results import params, result_holder, storable_names
-from renalis._data.samples import check_classes, patient_strata, patients
+from renalis._data.results import params, storable_names, store
+from renalis._data.samples import patient_strata, patients
 from renalis._data.slots import GeneMask, column
 from renalis._r import glmnet
 from renalis._r.session import resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_fraction
 from renalis._util.messages import info, progress, quiet
-from renalis.tl._inputs import analysed_values, compared_rows, per_gene
+from renalis.tl._inputs import all_genes, analysed_values, compared_rows
 
 
-@dataclass(frozen=True)
 class _Design:
     """Training rows sorted by id and genes by name, so that their order in the input changes nothing."""
 
-    x: np.ndarray
-    codes: np.ndarray
-    classes: list[str]
-    samples: pd.Index
-    genes: pd.Index
-    owner: np.ndarray
-    strata: np.ndarray
-
-    @classmethod
-    def of(
-        cls, adata: AnnData, label: str, layer: str | None, mask_var: GeneMask, minimum: int, all_samples: bool
-    ) -> Self:
-        rows = compared_rows(adata, label, all_samples)
-        check_classes(rows, label, minimum)
-        x, genes = analysed_values(adata, layer, mask_var, rows.labels.index)
+    def __init__(self, adata: AnnData, labels: pd.Series, layer: str | None, mask_var: GeneMask) -> None:
+        x, genes = analysed_values(adata, layer, mask_var, labels.index)
         if np.count_nonzero(np.ptp(x, axis=0)) < 2:
             raise InputError("The lasso needs at least two genes that vary; give it more.")
-        genes, order = genes.sort_values(return_indexer=True)
-        codes, classes = pd.factorize(rows.labels, sort=True)
-        return cls(
-            x[:, order], codes, list(classes), rows.labels.index, genes, *patient_strata(patients(adata), rows.labels)
-        )
+        self.genes, order = genes.sort_values(return_indexer=True)
+        self.x = x[:, order]
+        self.codes, self.classes = pd.factorize(labels, sort=True)
+        self.patient, self.strata = patient_strata(patients(adata), labels)
 
-    def draw_folds(self, patients: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-        """Folds for the rows of the marked patients."""
-        folds = np.zeros(len(patients), dtype=int)
-        folds[patients] = deal_folds(self.strata[patients], n_folds, rng)
-        return folds[self.owner[patients[self.owner]]]
+    def draw_folds(self, drawn: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+        """Folds for the rows of the `drawn` patients."""
+        folds = np.zeros(len(drawn), dtype=int)
+        folds[drawn] = stratified_folds(self.strata[drawn], n_folds, rng)
+        return folds[self.patient[drawn[self.patient]]]
 
     def check_folds(self, codes: np.ndarray, folds: np.ndarray) -> None:
         """Refuse folds that glmnet would."""
@@ -88,7 +71,7 @@ def cv_lasso(
     n_jobs: int = -1,
     mask_var: GeneMask = None,
     layer: str | None = None,
-    key_added: str = "cv_lasso",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Fit a cross-validated lasso or elastic net to two or more classes, as ``cv.glmnet`` does.
@@ -96,7 +79,7 @@ def cv_lasso(
     Parameters
     ----------
     alpha
-        The lasso's share of the penalty; the rest is ridge.
+        The lasso's fraction of the penalty; the rest is ridge.
     folds
         A number of stratified, patient-wise folds, or a column of `obs` that assigns them.
     lambdas
@@ -106,12 +89,12 @@ def cv_lasso(
     rule
         Whether ``lambda.min`` (``"min"``) or ``lambda.1se`` (``"1se"``) decides the selected genes.
     all_samples
-        Also use normals, metastases and a patient's further samples, as suits a label such as the batch.
+        As in `wilcoxon`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``var[key_added + "_selected"]``; ``varm[key_added + "_min"]`` and ``"_1se"``
-    (coefficients by class; with two classes, the log-odds of the second); and ``uns[key_added]``
+    A copy if `copy`. Writes ``var["cv_lasso_selected"]``; ``varm["cv_lasso_min"]`` and ``"_1se"``
+    (coefficients by class; with two classes, the log-odds of the second); and ``uns["cv_lasso"]``
     (``path``, ``lambda_min``, ``lambda_1se``, ``intercepts``, ``classes``, ``params``).
     """
     _check_settings(alpha, loss, rule, seed)
@@ -119,9 +102,10 @@ def cv_lasso(
     if grid is not None and not (len(grid) > 1 and np.isfinite(grid).all() and grid[-1] > 0):
         raise InputError("lambdas must hold at least two different positive numbers.")
     backend = resolve_backend(backend, "glmnet")
-    design = _Design.of(adata, label, layer, mask_var, 3, all_samples)
+    labels = compared_rows(adata, label, all_samples, min_per_class=3).labels
+    design = _Design(adata, labels, layer, mask_var)
     if isinstance(folds, str):
-        assigned, _ = pd.factorize(column(adata.obs, folds, "obs")[design.samples], sort=True)
+        assigned, _ = pd.factorize(column(adata.obs, folds, "obs")[labels.index], sort=True)
         if assigned.min() < 0:
             raise InputError(f"Some labelled samples have no fold in {folds!r}; give each one.")
     else:
@@ -131,38 +115,25 @@ def cv_lasso(
 
     fit = glmnet.cross_validate if backend == "r" else partial(lasso.cross_validate, n_jobs=n_jobs)
     path, curve = fit(design.x, design.codes, assigned, alpha=alpha, loss=loss, lambdas=grid)
-    selected = path.selected
-    steps = {name: curve.best(name) for name in lasso.RULES}
+    steps, key = {name: curve.best(name) for name in lasso.RULES}, key_added or "cv_lasso"
     modelled = storable_names(design.classes)[-path.intercepts.shape[1] :]
-
-    adata = result_holder(adata, copy)
-    adata.var[f"{key_added}_selected"] = per_gene(adata, design.genes, selected[steps[rule]], False)
-    for name, step in steps.items():
-        coefficients = per_gene(adata, design.genes, path.coefficients[step].T, 0)
-        adata.varm[f"{key_added}_{name}"] = pd.DataFrame(coefficients, adata.var_names, modelled)
-    table = {
-        "lambda": path.lambdas,
-        "cvm": curve.error,
-        "cvsd": curve.standard_error,
-        "n_genes": selected.sum(axis=1),
+    var = all_genes(adata, pd.DataFrame({f"{key}_selected": path.selected[steps[rule]]}, design.genes))
+    varm = {
+        f"{key}_{name}": all_genes(adata, pd.DataFrame(path.coefficients[step].T, design.genes, modelled), fill=0)
+        for name, step in steps.items()
     }
-    adata.uns[key_added] = {
-        "path": pd.DataFrame(table),
+    table = pd.DataFrame({"lambda": path.lambdas, "cvm": curve.error, "cvsd": curve.standard_error})
+    settings = params(
+        label=label, alpha=alpha, folds=folds, loss=loss, rule=rule, seed=seed, backend=backend, layer=layer
+    )
+    result = {
+        "path": table.assign(n_genes=path.selected.sum(axis=1)),
         **{f"lambda_{name}": float(path.lambdas[step]) for name, step in steps.items()},
         "intercepts": pd.DataFrame(path.intercepts[list(steps.values())], list(steps), modelled),
-        "classes": design.classes,
-        "params": params(
-            label=label,
-            alpha=alpha,
-            folds=folds,
-            loss=loss,
-            rule=rule,
-            seed=seed,
-            backend=backend,
-            layer=layer,
-        ),
+        "classes": list(design.classes),
+        "params": settings,
     }
-    return adata if copy else None
+    return store(adata, copy, var=var, varm=varm, uns={key: result})
 
 
 def stability_lasso(
@@ -185,7 +156,7 @@ def stability_lasso(
     n_jobs: int = -1,
     mask_var: GeneMask = None,
     layer: str | None = None,
-    key_added: str = "lasso",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Keep the genes that the cross-validated lasso selects again and again.
@@ -196,15 +167,14 @@ def stability_lasso(
     Parameters
     ----------
     min_frequency, min_subsamples
-        A gene stays if more than this share of fits select it in at least this many subsamples; by
-        default in 80% of them.
+        A gene stays if more than this fraction of fits select it in at least so many subsamples, by default 80%.
     full_paths
         Follow every fold to the smallest penalty, even once its error has risen for good.
 
     Returns
     -------
-    A copy if `copy`. Writes ``var[key_added + "_selected"]``, ``"_frequency"`` (share of all fits),
-    ``"_subsamples"`` (how many it passed in) and ``uns[key_added]["params"]``.
+    A copy if `copy`. Writes ``var["lasso_selected"]``, ``"_frequency"`` (fraction of all fits),
+    ``"_subsamples"`` (how many it passed in) and ``uns["stability_lasso"]``.
     """
     _check_settings(alpha, loss, rule, seed)
     check_count("n_subsamples", n_subsamples)
@@ -216,30 +186,27 @@ def stability_lasso(
     check_count("min_subsamples", min_subsamples)
     check_count("n_subsamples", n_subsamples, min_subsamples)
     backend = resolve_backend(backend, "glmnet")
-    design = _Design.of(adata, label, layer, mask_var, 4, all_samples)
+    design = _Design(adata, compared_rows(adata, label, all_samples, min_per_class=4).labels, layer, mask_var)
 
     native = partial(lasso.count_selections, full_paths=full_paths, n_jobs=n_jobs)
     count = glmnet.count_selections if backend == "r" else native
     frequency = np.empty((len(design.genes), n_subsamples))
     for subsample in progress(range(n_subsamples), "Stability lasso"):
         rng = np.random.default_rng([seed, subsample])
-        drawn = draw_fraction(design.strata, subsample_share, rng)
-        x, codes = design.x[drawn[design.owner]], design.codes[drawn[design.owner]]
+        drawn = stratified_sample(design.strata, subsample_share, rng)
+        x, codes = design.x[drawn[design.patient]], design.codes[drawn[design.patient]]
         repeats = np.array([design.draw_folds(drawn, folds, rng) for _ in range(n_fits)])
         design.check_folds(codes, repeats[0])
         with quiet():
             frequency[:, subsample] = count(x, codes, repeats, alpha=alpha, loss=loss, rule=rule) / n_fits
     passes = (frequency > min_frequency).sum(axis=1)
-    info(f"The stability lasso keeps {(passes >= min_subsamples).sum()} of {len(passes)} genes.")
+    table = pd.DataFrame({"selected": passes >= min_subsamples, "frequency": frequency.mean(axis=1)}, design.genes)
+    info(f"The stability lasso keeps {table['selected'].sum()} of {len(table)} genes.")
 
-    adata = result_holder(adata, copy)
-    adata.var[f"{key_added}_selected"] = per_gene(adata, design.genes, passes >= min_subsamples, False)
-    adata.var[f"{key_added}_frequency"] = per_gene(adata, design.genes, frequency.mean(axis=1), 0)
-    adata.var[f"{key_added}_subsamples"] = per_gene(adata, design.genes, passes, 0)
+    var = all_genes(adata, table.assign(subsamples=passes).add_prefix(f"{key_added or 'lasso'}_"), fill=0)
     settings = params(
         label=label, n_subsamples=n_subsamples, n_fits=n_fits, subsample_share=subsample_share,
         min_frequency=min_frequency, min_subsamples=min_subsamples, folds=folds, alpha=alpha, loss=loss, rule=rule,
         full_paths=full_paths, seed=seed, backend=backend, layer=layer,
     )  # fmt: skip
-    adata.uns[key_added] = {"params": settings}
-    return adata if copy else None
+    return store(adata, copy, var=var, uns={key_added or "stability_lasso": {"params": settings}})

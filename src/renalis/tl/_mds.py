@@ -1,38 +1,12 @@
 """Classical multidimensional scaling."""
 
-from functools import reduce
-
 import numpy as np
 from anndata import AnnData
-from scipy.sparse.linalg import LinearOperator, eigsh
 
-from renalis._data.results import params, result_holder
+from renalis._data.results import params, store
 from renalis._data.slots import GeneMask
 from renalis._util.errors import InputError
-from renalis._util.threads import map_blocks
 from renalis.tl._inputs import analysed_values
-
-# Past this many samples, a few passes over the values cost less than all their products.
-_MOST_FOR_PRODUCTS = 600
-
-
-def _centred(values: np.ndarray) -> np.ndarray:
-    return values - values.mean(axis=0)
-
-
-def _main_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The two highest eigenvalues, rising, of the centred rows' products; and their vectors."""
-    n = len(x)
-    if n <= _MOST_FOR_PRODUCTS:
-        values, vectors = np.linalg.eigh(_centred(_centred(x @ x.T).T))
-        return values[-2:], vectors[:, -2:]
-
-    def times(vector: np.ndarray) -> np.ndarray:
-        centred = _centred(vector)
-        return _centred(reduce(np.add, map_blocks(lambda genes: x[:, genes] @ (centred @ x[:, genes]), x.shape[::-1])))
-
-    products = LinearOperator((n, n), times, dtype=float)
-    return eigsh(products, 2, ncv=8, tol=1e-10, v0=np.random.default_rng(0).normal(size=n))
 
 
 def mds(
@@ -40,28 +14,25 @@ def mds(
     *,
     mask_var: GeneMask = None,
     layer: str | None = None,
-    key_added: str = "X_mds",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Place the samples in the plane by their Euclidean distances, as R's ``cmdscale`` does.
 
     Returns
     -------
-    A copy if `copy`. Writes ``obsm[key_added]`` and ``uns[key_added]`` (``variance_ratio``, ``n_genes``, ``params``).
+    A copy if `copy`. Writes ``obsm["X_mds"]`` and ``uns["mds"]`` (``variance_ratio``, ``n_genes``, ``params``).
     """
+    import scanpy as sc  # type: ignore[import-untyped, unused-ignore]
+
     x, genes = analysed_values(adata, layer, mask_var)
     if all((row == x[0]).all() for row in x):
         raise InputError("MDS needs at least two samples that differ; give more.")
-    values, vectors = _main_axes(x)
-    sums = np.ones(len(x)) @ x
-    total = np.vdot(x, x) - sums @ sums / len(x)
-    values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
-    signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
-    adata = result_holder(adata, copy)
-    adata.obsm[key_added] = vectors * signs * np.sqrt(values)
-    adata.uns[key_added] = {
-        "variance_ratio": values / total,
-        "n_genes": len(genes),
-        "params": params(layer=layer),
-    }
-    return adata if copy else None
+    # On Euclidean distances, classical MDS is PCA. ARPACK needs more samples and genes than components.
+    solver, n_comps = "arpack" if min(x.shape) > 2 else "full", min(2, len(genes))
+    points, _, ratio, _ = sc.pp.pca(x, n_comps, svd_solver=solver, dtype="float64", return_info=True)
+    # An axis has no sign of its own, so its farthest sample is made positive.
+    points *= np.sign(points[np.abs(points).argmax(axis=0), range(n_comps)])
+    points, ratio = np.pad(points, ((0, 0), (0, 2 - n_comps))), np.pad(ratio, (0, 2 - n_comps))
+    result = {"variance_ratio": ratio, "n_genes": len(genes), "params": params(layer=layer)}
+    return store(adata, copy, obsm={key_added or "X_mds": points}, uns={key_added or "mds": result})

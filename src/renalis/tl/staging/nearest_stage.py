@@ -1,14 +1,11 @@
 """The staging paper's sub-stage: the stage of the nearest among the most correlated patients."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from renalis._core.clustering.trees import build_tree, nearest_leaf
-from renalis._data.results import params, result_holder
+from renalis._data.results import params, store
 from renalis._data.scale import check_logged
 from renalis._data.slots import masked_genes
 from renalis._data.stages import STAGE_GROUPS, STAGE_LABEL, STAGES, read_stages, stage_groups, staged_tumours
@@ -16,7 +13,8 @@ from renalis._data.units import check_same_unit
 from renalis._data.values import expression
 from renalis._util.errors import InputError, check_choice, check_fraction
 
-_MIN_NEIGHBOURS = 4
+# The paper clusters a sample with a fifth of the patients. A small reference still gives it four.
+NEIGHBOUR_FRACTION, _MIN_NEIGHBOURS = 0.2, 4
 
 
 def _unit_rows(x: np.ndarray) -> np.ndarray:
@@ -24,37 +22,74 @@ def _unit_rows(x: np.ndarray) -> np.ndarray:
     return centred / np.maximum(np.linalg.norm(centred, axis=-1, keepdims=True), 1e-12)
 
 
-@dataclass(frozen=True)
-class _Half:
-    """The reference patients of the early or the late half, on that half's genes."""
+class _Patients:
+    """The reference patients of one stage group, or of both, sorted by name so that their order breaks no tie."""
 
-    x: np.ndarray
-    stages: pd.Series
-    genes: pd.Index
-    n_neighbours: int
+    def __init__(self, values: pd.DataFrame, stages: pd.Series, group: str | None, fraction: float) -> None:
+        check_fraction("neighbour_share", fraction, one=True)
+        groups, numbered = stage_groups(stages := stages.astype(object)), stages.isin(STAGES)
+        # One who is only known to be early or late counts where nobody in that group has a stage.
+        usable = numbered | ~groups.isin(groups[numbered])
+        self.stages = stages[usable & groups.isin([group] if group else STAGE_GROUPS)].sort_index()
+        if self.stages.empty:
+            raise InputError(f"The reference has no {group or 'staged'} patients; add some.")
+        self.x = np.ascontiguousarray(values.loc[self.stages.index], float)
+        self.unit_rows, self.n_neighbours = _unit_rows(self.x), max(_MIN_NEIGHBOURS, int(fraction * len(self.x)))
 
-    @classmethod
-    def of(cls, adata: AnnData, reference: AnnData, half: str, label: str, share: float, layer: str | None) -> Self:
-        check_fraction("neighbour_share", share, one=True)
-        check_logged(reference, layer)
-        check_same_unit(adata, reference, layer)
-        stages = staged_tumours(reference, label).labels
-        stages = stages[stage_groups(stages) == half]
-        if stages.isin(STAGES).any():
-            stages = stages[stages.isin(STAGES)]
-        if stages.empty:
-            raise InputError(f"The reference has no {half} patients; add some.")
-        genes = masked_genes(reference, f"substage_{half}")
-        x = expression(reference, layer, samples=stages.index, genes=genes)
-        return cls(x, stages, genes, max(_MIN_NEIGHBOURS, int(share * len(stages))))
-
-    def neighbours(self, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    def neighbours(self, sample: np.ndarray, limit: int | None = None) -> tuple[np.ndarray, np.ndarray, int]:
         """The most correlated rows, their correlations, and which of them is nearest in the tree."""
-        correlation = (_unit_rows(self.x) * _unit_rows(sample)).sum(axis=1)
-        rows = np.argsort(-correlation, kind="stable")[: self.n_neighbours]
+        correlation = (self.unit_rows * _unit_rows(sample)).sum(axis=1)
+        rows = np.argsort(-correlation, kind="stable")[: self.n_neighbours][:limit]
         leaves = np.vstack([self.x[rows], sample])
         tree = build_tree(leaves, "euclidean", "ward.D2")
         return rows, correlation[rows], nearest_leaf(tree, len(rows), np.linalg.norm(leaves - sample, axis=1))
+
+
+def nearest_stages(
+    samples: pd.DataFrame, reference: pd.DataFrame, stages: pd.Series, group: str, fraction: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's stage if it lies in `group`, and its neighbours' fraction in each of that group's two stages.
+
+    `samples` and `reference` are rows x the group's genes, and `stages` has the reference's index. If no patient of
+    the group has a stage of I to IV, the results are None and NaN.
+    """
+    patients = _Patients(reference, stages, group, fraction)
+    known = patients.stages.to_numpy()
+    is_stage = known[:, None] == np.array(STAGE_GROUPS[group])
+    calls, votes = np.full(len(samples), None), np.full((len(samples), 2), np.nan)
+    for at, sample in enumerate(np.ascontiguousarray(samples[reference.columns], float) if is_stage.any() else ()):
+        rows, _, nearest = patients.neighbours(sample)
+        calls[at], votes[at] = known[rows[nearest]], is_stage[rows].sum(axis=0) + is_stage.any(axis=0)
+    return calls, votes / votes.sum(axis=1, keepdims=True)
+
+
+def find_neighbours(
+    sample: pd.Series, reference: pd.DataFrame, stages: pd.Series, group: str | None, fraction: float,
+    limit: int | None = None,
+) -> AnnData:  # fmt: skip
+    """The result of `stage_neighbours` for a named row: at most `limit` patients of `group`, or of all stages."""
+    patients, values = _Patients(reference, stages, group, fraction), sample[reference.columns].to_numpy(float)
+    rows, correlation, nearest = patients.neighbours(values, limit)
+    found, roles = patients.stages.iloc[rows], ["nearest" if at == nearest else "neighbour" for at in range(len(rows))]
+    obs = pd.DataFrame(
+        {"stage": pd.Categorical([*found, None]), "correlation": [*correlation, 1.0], "role": [*roles, "patient"]},
+        index=[*(f"{name} (reference)" if name == sample.name else name for name in found.index), sample.name],
+    )
+    return AnnData(np.vstack([patients.x[rows], values]), obs, pd.DataFrame(index=reference.columns))
+
+
+def _tables(
+    adata: AnnData, samples: pd.Index, reference: AnnData, group: str, label: str, layer: str | None
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.Series]:
+    """The `samples` and the staged reference patients on the genes of `group`, and the patients' stages."""
+    check_logged(reference, layer)
+    check_same_unit(adata, reference, layer)
+    stages, genes = staged_tumours(reference, label).labels, masked_genes(reference, f"substage_{group}")
+    new, known = (
+        pd.DataFrame(expression(data, layer, samples=rows, genes=genes), rows, genes)
+        for data, rows in ((adata, samples), (reference, stages.index))
+    )
+    return new, known, stages
 
 
 def nearest_stage(
@@ -63,48 +98,31 @@ def nearest_stage(
     half_key: str,
     *,
     label: str = STAGE_LABEL,
-    neighbour_share: float = 0.2,
+    neighbour_share: float = NEIGHBOUR_FRACTION,
     layer: str | None = None,
-    key_added: str = "substage",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Give each sample the stage of its nearest reference patient, within the half in ``obs[half_key]``.
+    """Give each sample the stage of its nearest reference patient, within the stage group in ``obs[half_key]``.
 
-    The sample is clustered (Euclidean, Ward.D2) with the `neighbour_share` of that half's patients that
-    correlate best with it. Of those that join it first, the closest gives the stage.
-
-    Parameters
-    ----------
-    reference
-        Staged patients on the same log scale, after `substage_genes`.
+    The sample is clustered (Euclidean, Ward.D2) with the `neighbour_share` (0.2) of that group's patients that
+    correlate best with it. Of those that join it first, the closest gives the stage. `reference` holds staged
+    patients on the same log scale, after `substage_genes`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``obs[key_added]``; ``obsm[key_added]``, each stage's share of the neighbours
-    within its half, with one patient added to each stage; and ``uns[key_added + "_rule"]["params"]``.
+    A copy if `copy`. Writes ``obs["substage"]``; ``obsm["substage"]``, each stage's fraction of the neighbours
+    within its group, with one patient added to each stage; and ``uns["nearest_stage"]``.
     """
-    called = stage_groups(read_stages(adata, half_key)).to_numpy()
-    substage = np.full(adata.n_obs, None)
-    shares = pd.DataFrame(np.nan, adata.obs_names, list(STAGES))
-    for name, pair in STAGE_GROUPS.items():
-        half = _Half.of(adata, reference, name, label, neighbour_share, layer)
-        stages = half.stages.to_numpy()
-        is_stage = stages[:, None] == np.array(pair)
-        if not is_stage.any():
-            continue
-        votes = np.empty((adata.n_obs, 2))
-        for row, sample in enumerate(expression(adata, layer, genes=half.genes)):
-            rows, _, nearest = half.neighbours(sample)
-            votes[row] = is_stage[rows].sum(axis=0) + is_stage.any(axis=0)
-            if called[row] == name:
-                substage[row] = stages[rows[nearest]]
-        shares[list(pair)] = votes / votes.sum(axis=1, keepdims=True)
-    adata = result_holder(adata, copy)
-    adata.obs[key_added] = pd.Categorical(substage, STAGES)
-    adata.obsm[key_added] = shares
+    called, key = stage_groups(read_stages(adata, half_key)), key_added or "substage"
+    substage, fractions = np.full(adata.n_obs, None), pd.DataFrame(index=adata.obs_names)
+    for group, pair in STAGE_GROUPS.items():
+        tables = _tables(adata, adata.obs_names, reference, group, label, layer)
+        calls, fractions[list(pair)] = nearest_stages(*tables, group, neighbour_share)
+        substage = np.where(called == group, calls, substage)
     settings = params(half_key=half_key, label=label, neighbour_share=neighbour_share, layer=layer)
-    adata.uns[f"{key_added}_rule"] = {"params": settings}
-    return adata if copy else None
+    uns = {key_added or "nearest_stage": {"params": settings}}
+    return store(adata, copy, obs={key: pd.Categorical(substage, STAGES)}, obsm={key: fractions}, uns=uns)
 
 
 def stage_neighbours(
@@ -114,29 +132,18 @@ def stage_neighbours(
     *,
     half: str,
     label: str = STAGE_LABEL,
-    neighbour_share: float = 0.2,
+    neighbour_share: float = NEIGHBOUR_FRACTION,
     layer: str | None = None,
 ) -> AnnData:
     """The patients with which `nearest_stage` clusters one sample, ready for `bootstrap_cluster`.
 
     Returns
     -------
-    The neighbours and, last, the sample, on the half's genes. ``obs`` holds ``stage``, ``correlation`` with the
-    sample, and ``role``: ``neighbour``, ``nearest`` or ``patient``.
+    The neighbours and, last, the sample, on the genes of the stage group `half`. ``obs`` holds ``stage``,
+    ``correlation`` with the sample, and ``role``: ``neighbour``, ``nearest`` or ``patient``.
     """
     check_choice("half", half, list(STAGE_GROUPS))
     if sample not in adata.obs_names:
         raise InputError(f"There is no sample {sample!r}; name one of the data's obs_names.")
-    group = _Half.of(adata, reference, half, label, neighbour_share, layer)
-    values = expression(adata, layer, samples=pd.Index([sample]), genes=group.genes)[0]
-    rows, correlation, nearest = group.neighbours(values)
-    stages = group.stages.iloc[rows]
-    obs = pd.DataFrame(
-        {
-            "stage": pd.Categorical([*stages, None]),
-            "correlation": [*correlation, 1.0],
-            "role": [*("nearest" if at == nearest else "neighbour" for at in range(len(rows))), "patient"],
-        },
-        index=[*(f"{name} (reference)" if name == sample else name for name in stages.index), sample],
-    )
-    return AnnData(np.vstack([group.x[rows], values]), obs, pd.DataFrame(index=group.genes))
+    new, known, stages = _tables(adata, pd.Index([sample]), reference, half, label, layer)
+    return find_neighbours(new.iloc[0], known, stages, half, neighbour_share)

@@ -1,13 +1,13 @@
 """The staging paper's gene panel, and how much it depends on the patients."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.folds import deal_folds
-from renalis._data.results import params, result_holder, stored_result
+from renalis._core.folds import stratified_folds
+from renalis._data.results import params, result_holder, store, stored_result
 from renalis._data.samples import patient_strata, patients
 from renalis._data.scale import check_logged
 from renalis._data.slots import GeneMask, column, masked_genes
@@ -15,11 +15,38 @@ from renalis._data.stages import MIN_PER_GROUP, STAGE_LABEL, early_or_late
 from renalis._data.values import expression
 from renalis._util.errors import check_count
 from renalis._util.messages import progress, quiet
-from renalis.tl._inputs import analysed_values, per_gene
+from renalis.tl._inputs import all_genes
 from renalis.tl._lasso import stability_lasso
-from renalis.tl.staging.genes import stage_genes, with_best_ranked
+from renalis.tl.staging.genes import StageGenes, filter_stage_genes, with_best_ranked
 
-_FILTER_SETTINGS = ("max_p", "level", "drop_zeros")
+
+class StagePanel(NamedTuple):
+    """The panel, and the two steps that led to it."""
+
+    genes: pd.DataFrame  # a row per tested gene: panel, p_stage, pattern, lasso_frequency
+    counts: dict[str, int]  # of genes after each step
+    notes: list[str]
+    filtered: StageGenes
+    candidates: AnnData  # the genes that passed the filters, after `stability_lasso`
+
+
+def choose_stage_panel(
+    adata: AnnData, label: str, mask_var: GeneMask = None, layer: str | None = None, **settings: Any
+) -> StagePanel:
+    """The result of `stage_panel` on logged values, not stored. `settings` are options of either step."""
+    of_filters = {name: settings.pop(name) for name in ("max_p", "level", "drop_zeros") if name in settings}
+    filtered = filter_stage_genes(adata, label, mask_var, layer, **of_filters)
+    passed, groups = filtered.genes.query("passed"), early_or_late(adata, label).labels
+    x = expression(adata, layer, samples=groups.index, genes=passed.index)
+    candidates = AnnData(x, adata.obs.loc[groups.index].assign(**{label: groups}), passed[[]])
+    stability_lasso(candidates, label, **settings)
+
+    selected, frequency = candidates.var["lasso_selected"], candidates.var["lasso_frequency"]
+    notes, genes = list(filtered.summary["notes"]), filtered.genes[["p_stage", "pattern"]].copy()
+    panel = with_best_ranked(selected.to_numpy(), [-frequency, passed["p_stage"]], "the stability lasso", notes)
+    genes.insert(0, "panel", genes.index.isin(passed.index[panel]))
+    genes["lasso_frequency"] = frequency.reindex(genes.index, fill_value=0)
+    return StagePanel(genes, filtered.summary["counts"] | {"lasso": int(selected.sum())}, notes, filtered, candidates)
 
 
 def stage_panel(
@@ -28,47 +55,24 @@ def stage_panel(
     *,
     mask_var: GeneMask = None,
     layer: str | None = None,
-    key_added: str = "stage_panel",
+    key_added: str | None = None,
     copy: bool = False,
     **settings: Any,
 ) -> AnnData | None:
-    """Choose the genes that tell early from late: `stage_genes`, then `stability_lasso` on those that pass.
-
-    Parameters
-    ----------
-    settings
-        Options of either step.
+    """Choose the genes that tell early from late: `stage_genes`, then `stability_lasso`, with `settings` of either.
 
     Returns
     -------
-    A copy if `copy`. Writes what both steps write, ``var[key_added]`` and ``uns[key_added]`` (``counts`` of
-    genes after each step, ``notes``, ``params``).
+    A copy if `copy`. Writes what both steps write, ``var["stage_panel"]``, ``"_tested"`` and ``uns["stage_panel"]``
+    (``counts`` of genes after each step, ``notes``, ``params``).
     """
+    found, key = choose_stage_panel(adata, label, mask_var, layer, **settings), key_added or "stage_panel"
     adata = result_holder(adata, copy)
-    filter_settings = {name: value for name, value in settings.items() if name in _FILTER_SETTINGS}
-    lasso_settings = {name: value for name, value in settings.items() if name not in _FILTER_SETTINGS}
-    stage_genes(adata, label, mask_var=mask_var, layer=layer, **filter_settings)
-
-    half = early_or_late(adata, label).labels
-    x, genes = analysed_values(adata, layer, "stage_genes", half.index)
-    candidates = AnnData(x, adata.obs.loc[half.index].assign(half=half), pd.DataFrame(index=genes))
-    stability_lasso(candidates, "half", **lasso_settings)
-    for name, values in candidates.var.items():
-        adata.var[name] = per_gene(adata, genes, values.to_numpy(), 0)
-    adata.uns["lasso"] = {"params": candidates.uns["lasso"]["params"] | {"label": label}}
-
-    found = adata.var.loc[genes]
-    notes = list(adata.uns["stage_genes"]["notes"])
-    ranks = [-found["lasso_frequency"].to_numpy(), found["stage_genes_p_stage"].to_numpy()]
-    panel = with_best_ranked(found["lasso_selected"].to_numpy(), ranks, "the stability lasso", notes)
-    adata.var[key_added] = per_gene(adata, genes, panel, False)
-    counts = adata.uns["stage_genes"]["counts"] | {"lasso": int(found["lasso_selected"].sum())}
-    adata.var[f"{key_added}_tested"] = adata.var_names.isin(masked_genes(adata, mask_var))
-    adata.uns[key_added] = {
-        "counts": counts,
-        "notes": notes,
-        "params": params(label=label, layer=layer, **settings),
-    }
+    found.filtered.store(adata, "stage_genes")
+    store(adata, False, var=all_genes(adata, found.candidates.var, fill=0), uns=found.candidates.uns)
+    var = all_genes(adata, pd.DataFrame({key: found.genes["panel"], f"{key}_tested": True}))
+    result = {"counts": found.counts, "notes": found.notes, "params": params(label=label, layer=layer, **settings)}
+    store(adata, False, var=var, uns={key: result})
     return adata if copy else None
 
 
@@ -79,7 +83,7 @@ def panel_overlap(
     cohort: AnnData | None = None,
     seed: int = 0,
     panel_key: str = "stage_panel",
-    key_added: str = "panel_overlap",
+    key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Choose the panel again on other sets of patients, and count the genes shared (the paper's section 3.2).
@@ -94,7 +98,7 @@ def panel_overlap(
 
     Returns
     -------
-    A copy if `copy`. Writes ``varm[key_added]`` (each set's panel) and ``uns[key_added]`` (``table`` of
+    A copy if `copy`. Writes ``varm["panel_overlap"]`` (each set's panel) and ``uns["panel_overlap"]`` (``table`` of
     ``n_genes``, ``n_shared``, ``share_of_panel`` and ``jaccard`` per set; ``params``).
     """
     check_count("n_splits", n_splits, 2)
@@ -103,29 +107,23 @@ def panel_overlap(
     label, layer = settings.pop("label"), settings.pop("layer", None)
     cohort = adata if cohort is None else cohort
     check_logged(cohort, layer)
-    half = early_or_late(cohort, label, max(n_splits, 2 * MIN_PER_GROUP)).labels
-    owner, strata = patient_strata(patient := patients(cohort), half)
+    groups = early_or_late(cohort, label, max(n_splits, 2 * MIN_PER_GROUP)).labels
+    patient_number, strata = patient_strata(patient := patients(cohort), groups)
     # A stream of its own: with pp.split's, one of the sets would be the very patients that gave the panel.
-    folds = deal_folds(strata, n_splits, np.random.default_rng([seed, n_splits]))[owner]
+    folds = stratified_folds(strata, n_splits, np.random.default_rng([seed, n_splits]))[patient_number]
     tested = masked_genes(adata, f"{panel_key}_tested")
     x = expression(cohort, layer, genes=tested)
 
-    panels = pd.DataFrame(index=adata.var_names)
+    panels = pd.DataFrame(index=tested)
     for fold in progress(range(n_splits), "Panels"):
-        kept = ~patient.isin(patient[half.index[folds == fold]]).to_numpy()
+        kept = ~patient.isin(patient[groups.index[folds == fold]]).to_numpy()
         subset = AnnData(x[kept], cohort.obs[kept].copy(), pd.DataFrame(index=tested))
         with quiet():
-            stage_panel(subset, label, **settings)
-        panels[f"set_{fold + 1}"] = per_gene(adata, tested, subset.var["stage_panel"].to_numpy(), False)
+            panels[f"set_{fold + 1}"] = choose_stage_panel(subset, label, **settings).genes["panel"]
 
-    panel = column(adata.var, panel_key, "var")
+    panels, panel, key = all_genes(adata, panels), column(adata.var, panel_key, "var"), key_added or "panel_overlap"
     sizes, shared = panels.sum(), panels[panel].sum()
     table = pd.DataFrame({"n_genes": sizes, "n_shared": shared, "share_of_panel": shared / panel.sum()})
     table["jaccard"] = shared / (sizes + panel.sum() - shared)
-    adata = result_holder(adata, copy)
-    adata.varm[key_added] = panels
-    adata.uns[key_added] = {
-        "table": table,
-        "params": params(n_splits=n_splits, seed=seed, panel_key=panel_key),
-    }
-    return adata if copy else None
+    result = {"table": table, "params": params(n_splits=n_splits, seed=seed, panel_key=panel_key)}
+    return store(adata, copy, varm={key: panels}, uns={key: result})
