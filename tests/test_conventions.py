@@ -1,5 +1,6 @@
 import inspect
 import subprocess
+from functools import partial
 
 import anndata
 import matplotlib.pyplot as plt
@@ -7,28 +8,36 @@ import numpy as np
 import pandas as pd
 import pytest
 import scanpy as sc
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 
 import renalis as rn
 
-TOOLS = [getattr(module, name) for module in (rn.pp, rn.tl) for name in module.__all__ if name != "stage_neighbours"]
+TOOLS = {name: getattr(module, name) for module in (rn.pp, rn.tl) for name in module.__all__}
+del TOOLS["stage_neighbours"]  # it stores nothing
+PLOTS = sorted(set(rn.pl.__all__) - {"loss_curves", "gene_contributions"})
 
 
-@pytest.mark.parametrize("tool", TOOLS)
-def test_tools_have_scanpys_shape(tool):
-    parameters = inspect.signature(tool).parameters
+@pytest.mark.parametrize("name", TOOLS)
+def test_tools_have_scanpys_shape(name):
+    parameters = inspect.signature(TOOLS[name]).parameters
     assert next(iter(parameters)) == "adata"
     assert sum(parameter.kind == parameter.POSITIONAL_OR_KEYWORD for parameter in parameters.values()) <= 3
-    assert {"key_added", "copy"} <= set(parameters)
+    assert (parameters["key_added"].default, parameters["copy"].default) == (None, False)
 
 
 @pytest.fixture(scope="module")
-def analysed(model, quick, small_network):
+def pipeline(model, quick, small_network):
+    """Every tool in turn: the data after the last, and each tool's last call, ready to be made again."""
     adata = rn.datasets.simulate(150, 30, 600, seed=1)
     adata.obs["vital_status"] = np.where(adata.obs["ajcc_pathologic_stage"] > "Stage II", "Dead", "Alive")
     adata.obs["survival_days"] = np.random.default_rng(0).uniform(1, 2000, adata.n_obs)
     adata.obs["project"] = np.where(adata.obs["vital_status"] == "Dead", "with/slash", "other")
     network = small_network(epochs=2).fit(adata)
     adata.obs.loc[adata.obs_names[:3], "ajcc_pathologic_stage"] = None
+    others = rn.pp.log2(rn.datasets.simulate(190, 0, 600, seed=1)[150:], copy=True)
+    rn.tl.substage_genes(others)
+    calls = {}
     for tool, arguments, options in [
         (rn.pp.filter_low_expression, [], {}),
         (rn.pp.identify_genes, [], {}),
@@ -40,15 +49,19 @@ def analysed(model, quick, small_network):
         (rn.tl.wilcoxon, ["sample_type"], {}),
         (rn.tl.wilcoxon_intervals, ["stage_number"], {}),
         (rn.tl.cv_lasso, ["stage_number"], {"folds": 3}),
+        (rn.tl.stage_genes, [], {}),
+        (rn.tl.stability_lasso, ["stage_group"], {"n_subsamples": 1, "n_fits": 1}),
         (rn.tl.stage_panel, [], {"n_subsamples": 2, "n_fits": 2}),
         (rn.tl.panel_overlap, [], {"n_splits": 2}),
         (rn.tl.search_networks, [], {"networks": 2}),
         (rn.tl.substage_genes, [], {}),
+        (rn.tl.nearest_stage, [others, "stage_group"], {}),
+        (rn.tl.compare_classifiers, [others], {"networks": 2, "n_settings": 1, "folds": 2, "n_jobs": 1}),
         (rn.tl.bootstrap_cluster, [], {"n_boot": 10, "mask_var": "stage_panel"}),
         (rn.tl.pick_clusters, [], {}),
         (rn.pp.horizon_label, [3], {}),
         (rn.tl.degs, [], {}),
-        (rn.tl.relief, ["project"], {"key_added": "all_genes"}),
+        (rn.tl.relief, ["project"], {}),
         (rn.tl.origin_panel, [], {}),
         (rn.tl.compare_origin, [], {"folds": 2, "n_trees": 5}),
         (rn.tl.feature_maps, [network], {}),
@@ -62,8 +75,32 @@ def analysed(model, quick, small_network):
         before = repr(adata), adata.X.sum()
         result = tool(adata, *arguments, **options, copy=True)
         assert (repr(adata), adata.X.sum()) == before
+        calls[tool.__name__] = partial(tool, adata, *arguments, **options, copy=True), set(result.uns) - set(adata.uns)
         adata = result
-    return adata
+    return adata, calls
+
+
+@pytest.fixture(scope="module")
+def analysed(pipeline):
+    return pipeline[0]
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_a_result_stands_under_its_functions_name(pipeline, name):
+    _, added = pipeline[1][name]
+    assert added - {"layer_units"} == {name}
+
+
+def keys_of(adata):
+    return {key for slot in ("obs", "var", "obsm", "varm", "layers", "uns") for key in getattr(adata, slot)}
+
+
+@pytest.mark.parametrize("name", sorted(set(TOOLS) - {"log2", "convert_unit"}))  # their key names a layer
+def test_a_given_key_names_everything_that_a_tool_adds(pipeline, name):
+    call, _ = pipeline[1][name]
+    result = call(key_added="own")
+    assert "own" in result.uns
+    assert all(key.removeprefix("X_").startswith("own") for key in keys_of(result) - keys_of(call.args[0]))
 
 
 def assert_same(found, expected):
@@ -89,17 +126,57 @@ def test_every_result_survives_h5ad(analysed, tmp_path, order):
     assert_same(back.var, analysed.var)
 
 
-@pytest.mark.parametrize("name", sorted(set(rn.pl.__all__) - {"loss_curves", "gene_contributions"}))
-def test_plots_draw_on_the_axes_given(analysed, name):
-    figure, ax = plt.subplots()
+def plot_of(name, analysed):
     panel = analysed.var_names[analysed.var["stage_panel"]]
     arguments = {"intervals": [panel], "mds": ["stage_group"], "volcano": ["with/slash"]}.get(name, [])
-    assert getattr(rn.pl, name)(analysed, *arguments, ax=ax) is ax
+    return lambda adata, **options: getattr(rn.pl, name)(adata, *arguments, **options)
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_plots_draw_on_the_axes_given(analysed, name):
+    figure, ax = plt.subplots()
+    assert inspect.signature(getattr(rn.pl, name)).parameters["key"].default is None
+    assert plot_of(name, analysed)(analysed, ax=ax) is ax
     figure.canvas.draw()
     assert ax.has_data()
     plt.close(figure)
     with pytest.raises(rn.InputError, match=r"run renalis\.tl"):
-        getattr(rn.pl, name)(anndata.AnnData(np.ones((2, 2))), *arguments)
+        plot_of(name, analysed)(anndata.AnnData(np.ones((2, 2))))
+
+
+def pixels(plot, adata, **options):
+    canvas = FigureCanvasAgg(Figure())
+    plot(adata, ax=canvas.figure.add_subplot(), **options)
+    return canvas.print_to_buffer()[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "tool", "earlier_key", "key"),
+    [
+        ("mds", "mds", "X_mds", None),
+        ("lasso_frequency", "stability_lasso", "lasso", None),
+        ("feature_map", "feature_maps", "tsne_maps", None),
+        ("intervals", "wilcoxon_intervals", "intervals", "intervals"),
+        ("intervals", "wilcoxon_intervals", "intervals", "wilcoxon_intervals"),
+    ],
+)
+def test_results_under_the_keys_of_0_3_give_the_same_plot(analysed, name, tool, earlier_key, key):
+    earlier, plot = analysed.copy(), plot_of(name, analysed)
+    earlier.uns[earlier_key] = earlier.uns.pop(tool)
+    assert pixels(plot, earlier, key=key) == pixels(plot, analysed, key=key)
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"),
+    [
+        ("mds", "mds"), ("cv_lasso", "cv_lasso"), ("lasso_frequency", "stability_lasso"), ("relief_weights", "relief"),
+        ("intervals", "stage_genes"), ("panel_overlap", "panel_overlap"), ("volcano", "degs"), ("deg_overlap", "degs"),
+        ("dendrogram", "bootstrap_cluster"), ("feature_map", "feature_maps"),
+    ],
+)  # fmt: skip
+def test_a_result_under_a_given_key_gives_the_same_plot(pipeline, name, tool):
+    (call, _), plot = pipeline[1][tool], plot_of(name, pipeline[0])
+    assert pixels(plot, call(key_added="own"), key="own") == pixels(plot, call())
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")  # from within scanpy
