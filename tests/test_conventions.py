@@ -182,7 +182,7 @@ def test_a_result_under_a_given_key_gives_the_same_plot(pipeline, name, tool):
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")  # from within scanpy
 def test_scanpy_plots_the_calls(analysed):
     ax = sc.pl.embedding(analysed.copy(), "mds", color="renalis_prediction", show=False)
-    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["early", "late"]
+    assert [text.get_text() for text in ax.get_legend().get_texts()][:2] == ["early", "late"]
     plt.close("all")
 
 

@@ -59,7 +59,7 @@ def test_coverage_and_ambiguous_aliases_are_reported():
     adata = anndata.AnnData(np.ones((1, 4)), var=pd.DataFrame(index=["LFS1", "P38", "ENSG00000134086.8", "mine"]))
     rn.pp.identify_genes(adata)
     assert adata.var["gene_symbol"].dropna().tolist() == ["TP53", "VHL"]
-    assert adata.uns["gene"] == {"coverage": 0.5, "ambiguous": ["P38"]}
+    assert adata.uns["identify_genes"] == {"coverage": 0.5, "ambiguous": ["P38"]}
 
 
 def test_the_bundled_cohorts_genes_are_found_in_real_annotations(cohort):

@@ -88,10 +88,11 @@ def test_a_ready_model_flags_real_normals_and_other_organs(name, cohort):
         assert (model.predict(adata)["status"] == "unlike_training").mean() >= 0.9
 
 
-def test_dendrograms_of_a_large_cohort_stay_legible():
-    adata = rn.datasets.simulate(560, 0, 100)
+def test_dendrograms_of_a_large_cohort_stay_legible_and_draw_from_all_stages():
+    adata = rn.datasets.simulate(560, 0, 100, effect=0.3)
     trees = rn.models.StageClassifier().fit(adata).dendrograms(adata[:12], n_boot=2)
-    assert {tree.n_obs - 1 for tree in trees.values()} == {50, int(0.2 * (560 - round(0.62 * 560)))}
+    assert {tree.n_obs - 1 for tree in trees.values()} == {50}
+    assert any(set(tree.obs["stage"]) > {"II", "III"} for tree in trees.values())
 
 
 @given(st.integers(0, 10**6), st.integers(1, 30), st.integers(1, 5))

@@ -2,33 +2,11 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.stats import rankdata, ttest_ind
 from sklearn.metrics import multilabel_confusion_matrix
-from statsmodels.stats.multitest import multipletests
 
 import renalis as rn
-from renalis._core.marker_ranks import _ranks
 
 NORMAL = "Solid Tissue Normal"
-
-
-def test_degs_follow_the_papers_rules_and_a_cancer_without_normals_meets_the_others(tissues):
-    adata = tissues[(tissues.obs["project"] != "TCGA-LUSC") | (tissues.obs["sample_type"] != NORMAL)].copy()
-    rn.pp.log2(adata)
-    rn.tl.degs(adata, top_share=0.5)
-    project, normal = adata.obs["project"], adata.obs["sample_type"] == NORMAL
-    for name in project.unique():
-        own = project == name
-        first, second = adata.X[own & ~normal], adata.X[own & normal if name != "TCGA-LUSC" else ~own & ~normal]
-        fdr = multipletests(ttest_ind(first, second, equal_var=False).pvalue, method="fdr_bh")[1]
-        np.testing.assert_allclose(adata.varm["degs_fdr"][name], fdr, rtol=1e-6)
-        assert (adata.varm["degs"][name] == (fdr < 0.05) & (abs(first.mean(axis=0) - second.mean(axis=0)) > 1)).all()
-    specific = adata.varm["degs"]["TCGA-LUSC"] & (adata.varm["degs"].sum(axis=1) == 1)
-    strongest = adata.varm["degs_log2_change"]["TCGA-LUSC"][specific].abs().nlargest(int(specific.sum() / 2 + 0.5))
-    assert set(adata.var.query("degs_top and degs_specific_to == 'TCGA-LUSC'").index) == set(strongest.index)
-    assert "'TCGA-LUSC' had fewer than 3 normals" in adata.uns["degs"]["notes"][0]
 
 
 def test_normals_are_classes_by_organ_and_metastases_never_train(tissues):
@@ -90,9 +68,3 @@ def test_real_normal_kidney_is_no_tumour_and_a_cancer_never_seen_is_flagged(from
     gtex = rn.io.read(shared / "formats/matrices/kidney-rsem-count-gtex.txt.gz", "counts")
     assert (from_paired_five.apply(gtex).unchecked["prediction"] == "normal kidney").mean() > 0.9
     assert (from_paired_five.predict(cohort("skcm", "counts")[:100])["status"] == "unlike_training").mean() > 0.8
-
-
-@given(st.lists(st.integers(0, 5), min_size=1, max_size=30))
-def test_ranks_are_scipys(values):
-    x = np.array([values, values[::-1]], dtype=float)
-    np.testing.assert_allclose(_ranks(x), (rankdata(x, axis=1) - 0.5) / len(values))

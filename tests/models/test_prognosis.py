@@ -63,7 +63,7 @@ def test_deep_features_feed_scanpy_and_the_models_plots_draw(small_network, logg
     sc.pp.pca(features := sc.AnnData(logged.obsm["X_renalis"]), n_comps=2)
     assert abs(np.corrcoef(features.obsm["X_pca"][:, 0], logged.obs["renalis_p_late"])[0, 1]) > 0.7
     assert [line.get_label() for line in rn.pl.loss_curves(model).lines][-1] == "kept"
-    assert len(rn.pl.gene_contributions(model.explain(logged[:1], n_genes=4)).patches) == 4
+    assert len(rn.pl.gene_contributions(model.explain(logged, n_genes=4)[:4]).patches) == 4
     plt.close("all")
 
 

@@ -30,7 +30,7 @@ _METHODS = {
 
 def upgraded_result(uns: Mapping[str, Any], tool: str, key: str | None) -> dict[str, Any] | None:
     """The result of `tool` as this release stores it, or None."""
-    result = uns.get(key) if key else uns.get(tool, uns.get(_EARLIER_KEYS.get(tool, tool)))
+    result = uns.get(key, uns.get(f"{key}_maps")) if key else uns.get(tool, uns.get(_EARLIER_KEYS.get(tool, tool)))
     if tool != "evaluate" or result is None:
         return result
     # 0.1 had no baselines or intervals, and 0.3 no account of the reading or the batches.

@@ -22,7 +22,7 @@ from renalis._data.values import Values, expression
 from renalis._util.messages import info, progress, quiet
 from renalis.evaluation.scores import class_scores
 from renalis.evaluation.splits import patient_splits
-from renalis.tl.origin.genes import origin_panel
+from renalis.tl.origin.panel import choose_origin_panel
 
 _PAPER_MEASURES = ["accuracy", "precision", "sensitivity", "specificity", "f1"]
 
@@ -72,8 +72,7 @@ def compare_origin(
     for split in progress(splits, "Folds"):
         train, labels = only_these(logged, split.train), rows.labels.drop(split.truth.index)
         with quiet():
-            origin_panel(train, label, n_jobs=n_jobs, **settings)
-            panel = train.var_names[train.var["origin_panel"]]
+            panel = choose_origin_panel(train, label, n_jobs=n_jobs, **settings).genes.query("panel").index
             known, new = (expression(logged, samples=side.index, genes=panel) for side in (labels, split.truth))
             for name, classifier in classifiers.items():
                 calls = classifier.fit(known, labels.to_numpy(dtype=str)).predict(new)

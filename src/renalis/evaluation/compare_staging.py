@@ -15,8 +15,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from renalis._core.folds import deal_folds
-from renalis._core.networks.network import Network, NetworkSpec
+from renalis._core.folds import stratified_folds
+from renalis._core.networks.network import NetworkSpec
 from renalis._core.uncertainty.metrics import HEADLINE, score
 from renalis._data.results import params, store
 from renalis._data.samples import patients
@@ -28,7 +28,7 @@ from renalis._data.values import expression
 from renalis._util.errors import InputError, check_count, listing
 from renalis._util.messages import progress
 from renalis.tl._inputs import analysed_values
-from renalis.tl.staging.networks import search_networks
+from renalis.tl.staging.networks import choose_network
 
 
 def _rivals(seed: int) -> dict[str, tuple[Any, dict[str, Any]]]:
@@ -84,22 +84,20 @@ def compare_classifiers(
     check_count("n_settings", n_settings)
     check_logged(adata, layer)
     check_same_unit(adata, validation, layer)
-    half, truth = early_or_late(adata, label, folds).labels, early_or_late(validation, label, 1).labels
+    groups, truth = early_or_late(adata, label, folds).labels, early_or_late(validation, label, 1).labels
     if shared := sorted(set(patients(adata)) & set(patients(validation))):
         raise InputError(f"Patients {listing(shared)} are on both sides; split them with renalis.pp.split.")
-    x, genes = analysed_values(adata, layer, mask_var, half.index)
+    x, genes = analysed_values(adata, layer, mask_var, groups.index)
     held = expression(validation, layer, samples=truth.index, genes=genes)
     answers = truth.to_numpy(dtype=str)
 
-    panel = AnnData(x, adata.obs.loc[half.index].copy(), pd.DataFrame(index=genes))
-    search_networks(panel, label, networks=networks, folds=folds, seed=seed, n_jobs=n_jobs, mask_var=None)
-    search = panel.uns["networks"]
-    best = search["table"].iloc[0].drop(["accuracy", "auroc"]).to_dict()
-    late = Network.from_arrays(best["activation"], search["weights"]).probabilities(held)[:, 1]
-    rows = {"network": _row(search["accuracy_by_fold"], answers, late, np.where(late > 0.5, "late", "early"))}
+    codes = pd.Index(STAGE_GROUPS).get_indexer(groups)
+    search = choose_network(x, codes, networks, folds=folds, seed=seed, n_jobs=n_jobs)
+    best, late = search.table.iloc[0].drop(["accuracy", "auroc"]).to_dict(), search.network.probabilities(held)[:, 1]
+    rows = {"network": _row(search.accuracy_by_fold, answers, late, np.where(late > 0.5, "late", "early"))}
     chosen = [best]
 
-    split = PredefinedSplit(deal_folds(pd.Index(STAGE_GROUPS).get_indexer(half), folds, np.random.default_rng(seed)))
+    split = PredefinedSplit(stratified_folds(codes, folds, np.random.default_rng(seed)))
     for name, (estimator, space) in progress(_rivals(seed).items(), "Classifiers"):
         tuned = RandomizedSearchCV(
             Pipeline([("scale", StandardScaler()), ("model", estimator)]),
@@ -110,7 +108,7 @@ def compare_classifiers(
             cv=split,
             random_state=seed,
             n_jobs=n_jobs,
-        ).fit(x, half.to_numpy(dtype=str))
+        ).fit(x, groups.to_numpy(dtype=str))
         by_fold = np.array([tuned.cv_results_[f"split{k}_test_accuracy"][tuned.best_index_] for k in range(folds)])
         late = tuned.decision_function(held) if name == "SVM" else tuned.predict_proba(held)[:, 1]
         rows[name] = _row(by_fold, answers, late, tuned.predict(held))

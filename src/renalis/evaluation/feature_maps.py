@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.folds import deal_folds
+from renalis._core.folds import stratified_folds
 from renalis._core.lasso.path import cross_validate
 from renalis._core.low_rank import principal_axes, spaced_rows
 from renalis._data.normaliser import standardised
@@ -27,7 +27,7 @@ def _lasso_genes(x: np.ndarray, labels: pd.Series, seed: int, n_jobs: int) -> np
     """Mark the standardised genes that are selected at ``lambda.min``, or at the first penalty that selects two."""
     usable = labels.duplicated(keep=False).to_numpy()
     x, codes = x[usable].astype(float), pd.factorize(labels[usable], sort=True)[0]
-    folds, classes = deal_folds(codes, 5, np.random.default_rng(seed)), np.eye(codes.max() + 1)[codes]
+    folds, classes = stratified_folds(codes, 5, np.random.default_rng(seed)), np.eye(codes.max() + 1)[codes]
     highest = np.abs((classes - classes.mean(axis=0)).T @ x).max() / len(x)
     # The small penalties take nearly all the time, so the path goes on only while the error still falls.
     for steps in (16, 28, 46):

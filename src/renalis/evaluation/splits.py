@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from renalis._core.folds import deal_folds
+from renalis._core.folds import stratified_folds
 from renalis._core.replicates import merged_groups
 from renalis._data.samples import Labelled, check_classes, patient_strata
 from renalis._util.errors import InputError, check_count
@@ -46,8 +46,8 @@ def patient_splits(
     splits = []
     for repeat in range(repeats):
         rng = np.random.default_rng([seed, repeat])
-        fold_of = dict(zip(patient[rows.labels.index], deal_folds(strata, folds, rng)[owner], strict=True))
-        fold_of |= dict(zip(others, deal_folds(np.zeros(len(others)), folds, rng), strict=True))
+        fold_of = dict(zip(patient[rows.labels.index], stratified_folds(strata, folds, rng)[owner], strict=True))
+        fold_of |= dict(zip(others, stratified_folds(np.zeros(len(others)), folds, rng), strict=True))
         assigned = patient.map(fold_of)
         for fold in range(folds):
             held = assigned == fold

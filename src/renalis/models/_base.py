@@ -325,7 +325,7 @@ class Model(ABC):
         unit = normaliser.library.unit if normaliser.library else LOG * (normaliser.unit != "scaled") + normaliser.unit
         with quiet():
             table = model.predict(
-                AnnData(np.linspace(1, 2, len(genes))[None], var=pd.DataFrame(index=genes)), unit=unit
+                AnnData(np.linspace([1] * 7, 2, len(genes)).T, var=pd.DataFrame(index=genes)), unit=unit
             )
             model.describe()
         if not np.isfinite(table.select_dtypes(float).iloc[0, :1]).all():

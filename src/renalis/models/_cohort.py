@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis._core.folds import deal_folds
+from renalis._core.folds import stratified_folds
 from renalis._data.normaliser import Normaliser
 from renalis._data.replicates import with_replicates
 from renalis._data.samples import Labelled, only_these, patient_strata, patients, reference_normals
@@ -39,7 +39,7 @@ class Cohort:
         owner, strata = patient_strata(with_replicates(patients(adata)[own], normalised[: len(own)]), rows.labels)
         if len(strata) < 2:
             raise InputError("All of these samples are of one patient, or have the same profile; give several.")
-        folds = deal_folds(strata, method.n_folds, np.random.default_rng(seed))[owner]
+        folds = stratified_folds(strata, method.n_folds, np.random.default_rng(seed))[owner]
         return cls(adata, label, rows, folds, others, normaliser, normalised)
 
     @cached_property

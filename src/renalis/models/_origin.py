@@ -1,13 +1,12 @@
 """The tissue-of-origin model."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from renalis import tl
 from renalis._core.marker_ranks import MarkerRanks
 from renalis._core.relief.forest import Forest
 from renalis._core.uncertainty.out_of_distribution import ClassFit
@@ -24,9 +23,11 @@ from renalis.models._classifier import Classifier
 from renalis.models._cohort import Cohort
 from renalis.models._method import Answer, Block, Learned, Method
 
-_GENE_COLUMNS = {"origin_panel": "panel", "degs_specific_to": "specific_to", "relief_weight": "relief_weight"}
+if TYPE_CHECKING:
+    from renalis.tl.origin.panel import OriginPanel
+
 _PAPER_SETTINGS = ("n_genes", "k", "n_trees", "weighted", "weights_per_tree")
-_RANKED = 3
+_RANKED, _TREES = 3, 500
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -91,16 +92,17 @@ class OriginClassifier(Classifier):
         )
         return Learned(learner, pd.DataFrame({"panel": True}, genes[offered][columns]), x[:, columns], held_out)
 
-    def _grow(self, cohort: Cohort, logged: AnnData, used: np.ndarray) -> tuple[Forest, np.ndarray]:
-        """The paper's forest from the `used` rows, and all rows' values of its genes."""
+    def _grow(self, cohort: Cohort, logged: AnnData, used: np.ndarray) -> tuple[Forest, "OriginPanel", np.ndarray]:
+        """The paper's forest from the `used` rows, its genes, and all rows' values of them."""
         from renalis._core.relief.estimators import ReliefFkRF, ReliefFkRFw
+        from renalis.tl.origin.panel import choose_origin_panel
 
-        tl.origin_panel(logged, cohort.label, **self._given(["n_genes", "k"]), n_jobs=self.n_jobs)
-        x = expression(logged, samples=cohort.rows.labels.index, genes=logged.var_names[logged.var["origin_panel"]])
+        panel = choose_origin_panel(logged, cohort.label, **self._given(["n_genes", "k", "n_jobs"]))
+        x = expression(logged, samples=cohort.rows.labels.index, genes=panel.genes.query("panel").index)
         forest = (ReliefFkRF if self.weighted is False else ReliefFkRFw)(
-            self.n_trees or 500, **self._given(["k", "weights_per_tree"]), random_state=self.seed, n_jobs=self.n_jobs
+            self.n_trees or _TREES, random_state=self.seed, **self._given(["k", "weights_per_tree", "n_jobs"])
         )
-        return forest.fit(x[used], cohort.codes[used]).forest_, x
+        return forest.fit(x[used], cohort.codes[used]).forest_, panel, x
 
     def _learn_paper(self, cohort: Cohort) -> Learned:
         library, logged = LibrarySize.learn(cohort.adata, cohort.samples)
@@ -109,12 +111,11 @@ class OriginClassifier(Classifier):
             held = cohort.folds == fold
             if np.bincount(cohort.codes[~held], minlength=len(cohort.classes)).min() >= self.min_per_class:
                 with quiet():
-                    forest, x = self._grow(cohort, cohort.without(fold, logged), ~held)
+                    forest, _, x = self._grow(cohort, cohort.without(fold, logged), ~held)
                 held_out[held] = forest.scores(x[held])
-        forest, x = self._grow(cohort, logged, np.ones(len(cohort.codes), dtype=bool))
-        genes = logged.var.loc[logged.var["origin_panel"], list(_GENE_COLUMNS)].rename(columns=_GENE_COLUMNS)
-        details, genes = {"gene_counts": logged.uns["origin_panel"]["counts"]}, genes.astype({"specific_to": object})
-        return Learned(forest, genes.infer_objects(), x, held_out, details, logged.uns["degs"]["notes"], library)
+        forest, panel, x = self._grow(cohort, logged, np.ones(len(cohort.codes), dtype=bool))
+        genes = panel.genes.query("panel").astype({"specific_to": object}).infer_objects()
+        return Learned(forest, genes, x, held_out, {"gene_counts": panel.counts}, panel.notes, library)
 
     def _answer(self, block: Block) -> Answer:
         answer, p = super()._answer(block), self.calibration_.probabilities(block.scores)

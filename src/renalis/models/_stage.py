@@ -28,6 +28,7 @@ from renalis.models._classifier import Classifier
 from renalis.models._cohort import Cohort
 from renalis.models._method import Answer, Block, Learned, Method, Results
 from renalis.models._substage import Substages
+from renalis.tl.staging.nearest_stage import NEIGHBOUR_FRACTION, find_neighbours, nearest_stages
 
 __all__ = ["TABLE_4", "NetworkSpec", "StageClassifier"]
 
@@ -58,7 +59,7 @@ class StageClassifier(Classifier):
     n_subsamples, n_fits, min_frequency, min_subsamples, drop_zeros
         As in `tl.stage_panel`.
     neighbour_share
-        As in `tl.nearest_stage`. The ordinal method's dendrograms hold at most 50 neighbours.
+        As in `tl.nearest_stage`. The ordinal method's dendrograms draw at most 50 neighbours, from all stages.
     store_patients
         Save each training patient's stage and values of a few dozen genes, so that a loaded model can draw
         dendrograms. The paper's method needs them for the sub-stage, and always does.
@@ -94,7 +95,7 @@ class StageClassifier(Classifier):
     min_frequency: float | None = None
     min_subsamples: int | None = None
     drop_zeros: bool | None = None
-    neighbour_share: float = 0.2
+    neighbour_share: float = NEIGHBOUR_FRACTION
     store_patients: bool = False
     store_sample_ids: bool = False
 
@@ -129,8 +130,10 @@ class StageClassifier(Classifier):
         if self.method == "paper":
             from renalis.models._stage_paper import learn_by_paper
 
-            settings = self._given([*_PANEL_SETTINGS, "seed", "n_jobs"])
-            learned = learn_by_paper(cohort, self.networks or 400, resolve_backend(self.backend, "glmnet"), settings)
+            settings = self._given([*_PANEL_SETTINGS, "seed", "n_jobs"]) | {
+                "backend": resolve_backend(self.backend, "glmnet")
+            }
+            learned = learn_by_paper(cohort, self.networks, settings)
         else:
             learned = self._learn_ordinal(cohort, stages)
         stages, marking = stages[cohort.rows.labels.index], _marks_substages(learned.genes)
@@ -157,9 +160,10 @@ class StageClassifier(Classifier):
     def _features(self, block: Block) -> np.ndarray:
         return block.x[:, _marks_substages(self.genes_)]
 
-    def _reference(self) -> AnnData:
-        obs = pd.DataFrame({STAGE_LABEL: self.patient_stages_, "sample_type": "Primary Tumor"}, self.patients_.index)
-        return AnnData(self.patients_.to_numpy(), obs, self.genes_.loc[self.patients_.columns])
+    def _patients_of(self, group: str | None) -> tuple[pd.DataFrame, pd.Series]:
+        """The training patients on one stage group's genes, or on those of both; and their stages."""
+        genes = self.patients_.columns if group is None else self.genes_.index[self.genes_[f"substage_{group}"]]
+        return self.patients_[genes], pd.Series(self.patient_stages_, self.patients_.index)
 
     def _answer(self, block: Block) -> Answer:
         answer = super()._answer(block)
@@ -168,13 +172,12 @@ class StageClassifier(Classifier):
             higher = within[np.arange(len(within)), 2 * answer.outputs + 1]
             substage = np.where(np.isnan(higher), np.nan, np.array(STAGES, object)[2 * answer.outputs + (higher > 0.5)])
         else:
-            called = AnnData(
-                self._features(block),
-                pd.DataFrame({"prediction": answer.names}, block.obs.index),
-                self._reference().var[[]],
+            samples = pd.DataFrame(self._features(block), columns=self.patients_.columns)
+            early, late = (
+                nearest_stages(samples, *self._patients_of(name), name, self.neighbour_share) for name in STAGE_GROUPS
             )
-            tl.nearest_stage(called, self._reference(), "prediction", neighbour_share=self.neighbour_share)
-            within, substage = called.obsm["substage"].to_numpy(), called.obs["substage"].astype(object).to_numpy()
+            substage, within = np.where(answer.outputs, late[0], early[0]), np.hstack([early[1], late[1]])
+            substage[pd.isna(substage)] = np.nan
         p = np.repeat([answer.columns[f"p_{name}"] for name in STAGE_GROUPS], 2, axis=0) * within.T
         probabilities = {f"p_{stage}": column for stage, column in zip(STAGES, p, strict=True)}
         answer.columns.update(substage=substage, **probabilities)
@@ -211,10 +214,12 @@ class StageClassifier(Classifier):
             results = adata if isinstance(adata, Results) else self.apply(adata, features=True, unit=unit, layer=layer)
         options.setdefault("n_jobs", self.n_jobs)
         calls, trees = results.table.set_index("sample")["prediction"], {}
-        called = AnnData(results.features, calls.to_frame().rename_axis(None), self._reference().var[[]])
-        for sample, group in progress(list(calls.dropna().items()), "Dendrograms"):
-            trees[sample] = tl.stage_neighbours(
-                called, self._reference(), sample, half=group, neighbour_share=self.neighbour_share
+        samples = pd.DataFrame(results.features, calls.index, self.patients_.columns)
+        for sample, called in progress(list(calls.dropna().items()), "Dendrograms"):
+            # The paper looks within the called group. Elsewhere such a tree would always seem to agree with the call.
+            group, limit = (called, None) if self.method == "paper" else (None, _MOST_NEIGHBOURS)
+            trees[sample] = find_neighbours(
+                samples.loc[sample], *self._patients_of(group), group, self.neighbour_share, limit
             )
             with quiet():
                 tl.bootstrap_cluster(trees[sample], **options)
