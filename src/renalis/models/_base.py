@@ -321,7 +321,7 @@ class Model(ABC):
         model = cls(**{name: value for name, value in saved.items() if not name.endswith("_")})
         vars(model).update({name: value for name, value in saved.items() if name.endswith("_")})
         normaliser = model.normaliser_
-        genes = model.genes_.index.union(normaliser.genes.index)
+        genes = model.genes_.index.astype(str).union(normaliser.genes.index.astype(str))
         unit = normaliser.library.unit if normaliser.library else LOG * (normaliser.unit != "scaled") + normaliser.unit
         with quiet():
             table = model.predict(

@@ -5,8 +5,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from io import BytesIO
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from renalis._util.files import StrPath, atomic_write
 
 _HEADER = "model.json"
 _MAX_BYTES = 2**31
+_SCALARS: dict[Any, type] = {float: Real, str: str}
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, LookupError, TypeError, ValueError, AttributeError,
     ArithmeticError,
@@ -35,8 +37,8 @@ def _encoded(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
         return {"table": columns, "columns": value.columns.tolist(), "index": value.index.tolist()}
     if isinstance(value, Mapping) or is_dataclass(value):
         items = value if isinstance(value, Mapping) else vars(value)
-        fields = {key: _encoded(item, f"{name}.{key}", arrays) for key, item in items.items()}
-        return {"part": "dict" if isinstance(value, Mapping) else type(value).__name__, "fields": fields}
+        nodes = {key: _encoded(item, f"{name}.{key}", arrays) for key, item in items.items()}
+        return {"part": "dict" if isinstance(value, Mapping) else type(value).__name__, "fields": nodes}
     if isinstance(value, list | tuple | np.ndarray):
         return [
             item if isinstance(item, str) else _encoded(item, f"{name}.{at}", arrays) for at, item in enumerate(value)
@@ -55,7 +57,11 @@ def _decoded(node: Any, arrays: Mapping[str, np.ndarray], parts: Mapping[str, ty
         return pd.DataFrame(
             dict(zip(node["columns"], _decoded(node["table"], arrays, parts), strict=True)), node["index"]
         )
-    return parts[node["part"]](**{key: _decoded(item, arrays, parts) for key, item in node["fields"].items()})
+    part = parts[node["part"]](**{key: _decoded(item, arrays, parts) for key, item in node["fields"].items()})
+    for field in fields(part) if is_dataclass(part) else ():
+        if not isinstance(getattr(part, field.name), _SCALARS.get(field.type, object)):
+            raise TypeError(f"{field.name} is no {field.type}")
+    return part
 
 
 def write_model(path: StrPath, kind: str, saved: Mapping[str, Any]) -> None:
