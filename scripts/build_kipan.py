@@ -18,7 +18,7 @@ SHA256 = "56a4aff01dc019c27d5e6bfb630b49317a4072d127edf8a0ecd5f5f51f1a3ace"
 TARGET = Path(__file__).parents[1] / "src/renalis/datasets/kipan.h5ad"
 CLINICAL_COLUMNS = [
     "histological_type", "pathologic_stage", "pathology_T_stage", "pathology_N_stage", "pathology_M_stage",
-    "vital_status", "days_to_death", "days_to_last_followup",
+    "vital_status", "days_to_death", "days_to_last_followup", "years_to_birth",
 ]  # fmt: skip
 # A binary step leaves the low bits zero, so that they compress away.
 STEP = 2.0**-12

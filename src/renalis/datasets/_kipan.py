@@ -43,11 +43,12 @@ def kipan(project: str | None = None) -> anndata.AnnData:
                 f"ajcc_pathologic_{part.lower()}": clinical[f"pathology_{part}_stage"].str.capitalize()
                 for part in "TNM"
             },
+            "age": clinical["years_to_birth"],
             "vital_status": dead.map({True: "Dead", False: "Alive"}),
             "survival_days": clinical["days_to_death"].where(dead, clinical["days_to_last_followup"]),
         }
     )
-    adata.obs = adata.obs.astype(dict.fromkeys(adata.obs.columns.drop(["patient", "survival_days"]), "category"))
+    adata.obs = adata.obs.astype(dict.fromkeys(adata.obs.columns.drop(["patient", "age", "survival_days"]), "category"))
     adata.uns.update(unit="log2_normalized_counts", credit=CREDIT)
     if project is None:
         return adata
