@@ -16,6 +16,7 @@ STAGES = ("I", "II", "III", "IV")
 MIN_PER_GROUP = 5
 
 _GROUP_OF = {name: group for group, stages in STAGE_GROUPS.items() for name in (group, *stages)}
+_NUMBER_OF = {"I": 1, "II": 2, "III": 3, "IV": 4, "early": 1.5, "late": 3.5}
 _NUMBERED = re.compile(r"(IV|I{1,3}|[1-4])(?:\.0|([A-D]\d?))?")
 _OUTSIDE = re.compile(r"0(?:\.0|A|IS)?|X|IS|TIS")
 
@@ -59,6 +60,12 @@ def holds_stages(adata: AnnData, label: str) -> bool:
     values = as_text(column(adata.obs, label, "obs")).dropna().unique()
     named = any("stage" in text.lower() for text in (label, *values))
     return named and all(_parse(value) in (*STAGES, None) for value in values)
+
+
+def stage_numbers(text: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """1 to 4, halfway where only the stage group is known, or NaN; and whether each value is a stage or a gap."""
+    parsed = text.map(_parse, na_action="ignore")
+    return parsed.map(_NUMBER_OF).astype(float), parsed != "?"
 
 
 def stage_groups(stages: pd.Series) -> pd.Series:

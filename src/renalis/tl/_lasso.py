@@ -1,6 +1,7 @@
 """The cross-validated lasso, once or many times over, natively or in glmnet."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,13 +10,16 @@ from anndata import AnnData
 
 from renalis._core.folds import stratified_folds, stratified_sample
 from renalis._core.lasso import path as lasso
+from renalis._core.survival.likelihood import TIES, Outcome
+from renalis._data.covariates import complete, covariate_terms, learn_covariates
 from renalis._data.results import params, storable_names, store
-from renalis._data.samples import patient_strata, patients
+from renalis._data.samples import Labelled, patient_strata, patients
 from renalis._data.slots import GeneMask, column
+from renalis._data.survival import check_event_label, check_events, followed_tumours, outcome_of
 from renalis._r import glmnet
 from renalis._r.session import resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_fraction
-from renalis._util.messages import info, progress, quiet
+from renalis._util.messages import info, note, progress, quiet
 from renalis.tl._inputs import all_genes, analysed_values, compared_rows
 
 
@@ -56,10 +60,41 @@ def _check_settings(alpha: float, loss: str, rule: str, seed: int) -> None:
     check_count("seed", seed, 0)
 
 
+def _penalty_factors(adata: AnnData, given: str | Sequence[float] | None, genes: pd.Index) -> np.ndarray:
+    values = column(adata.var, given, "var") if isinstance(given, str) else np.ones(adata.n_vars) if given is None else given
+    if np.shape(values) == (adata.n_vars,) and np.asarray(values).dtype.kind in "biuf":
+        factors = np.asarray(values, dtype=float)[adata.var_names.get_indexer(genes)]
+        if (np.isfinite(factors) & (factors >= 0)).all() and factors.any():
+            return factors
+    raise InputError("penalty_factors must hold a number of at least 0 for every gene, and one above 0 for some.")
+
+
+def _cox_rows(
+    adata: AnnData, label: str, strata: str | None, covariates: Sequence[str]
+) -> tuple[Labelled, Outcome, pd.DataFrame]:
+    """The patients who have a follow-up and every covariate; their outcome; and their covariates' terms."""
+    check_event_label(label)
+    check_events(rows := followed_tumours(adata))
+    if strata is not None:
+        column(adata.obs, strata, "obs")
+    obs, (outcome, _) = adata.obs.loc[rows.labels.index], outcome_of(adata, rows.labels.index, strata)
+    coded = learn_covariates(obs, covariates, outcome)
+    terms = pd.DataFrame(covariate_terms(coded, obs)[0], obs.index, [term for covariate in coded for term in covariate.terms])
+    rows = rows.without(pd.Series(~(known := complete(terms.to_numpy())), obs.index), "without a covariate")
+    if rows.left_out:
+        note(rows.describe())
+    return rows, outcome.take(known), terms[known]
+
+
 def cv_lasso(
     adata: AnnData,
     label: str,
     *,
+    family: str | None = None,
+    covariates: Sequence[str] = (),
+    strata: str | None = None,
+    ties: str | None = None,
+    penalty_factors: str | Sequence[float] | None = None,
     alpha: float = 1.0,
     folds: int | str = 10,
     lambdas: Sequence[float] | None = None,
@@ -74,10 +109,20 @@ def cv_lasso(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Fit a cross-validated lasso or elastic net to two or more classes, as ``cv.glmnet`` does.
+    """Fit a cross-validated lasso or elastic net to two or more classes or to survival, as ``cv.glmnet`` does.
 
     Parameters
     ----------
+    adata, label
+        Samples in rows, and the column of `obs` with their classes; for survival, ``"vital_status"``.
+    family
+        ``"cox"`` for the time to the event, from ``obs["survival_days"]``. By default binomial or multinomial.
+    covariates, strata
+        For ``"cox"``: columns of `obs` that enter unpenalised, and one whose groups each have their own baseline hazard.
+    ties
+        For ``"cox"``: ``"breslow"``, the default as in glmnet, or ``"efron"`` as in ``coxph``.
+    penalty_factors
+        A column of `var`, or a number per gene, by which its penalty is multiplied; 0 keeps a gene in the model.
     alpha
         The lasso's fraction of the penalty; the rest is ridge.
     folds
@@ -90,20 +135,46 @@ def cv_lasso(
         Whether ``lambda.min`` (``"min"``) or ``lambda.1se`` (``"1se"``) decides the selected genes.
     all_samples
         As in `wilcoxon`.
+    seed, backend, n_jobs
+        Of the folds; ``"python"``, ``"r"`` (glmnet) or ``"auto"``; the cores to use.
+    mask_var, layer, key_added, copy
+        The genes to use; the layer that holds their values; the name of the results; whether to write them to a copy.
 
     Returns
     -------
     A copy if `copy`. Writes ``var["cv_lasso_selected"]``; ``varm["cv_lasso_min"]`` and ``"_1se"``
-    (coefficients by class; with two classes, the log-odds of the second); and ``uns["cv_lasso"]``
-    (``path``, ``lambda_min``, ``lambda_1se``, ``intercepts``, ``classes``, ``params``).
+    (coefficients by class; with two classes, the log-odds of the second; for survival, ``log_hazard``); and
+    ``uns["cv_lasso"]`` (``path``, ``lambda_min``, ``lambda_1se``, ``intercepts``, ``classes``, ``params``, and the
+    coefficients of any ``covariates``).
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")
+    >>> rn.tl.cv_lasso(kirc, "vital_status", family="cox", covariates=["stage", "age"])
+    >>> bool((kirc.uns["cv_lasso"]["covariates"]["min"] > 0).all())
+    True
     """
     _check_settings(alpha, loss, rule, seed)
+    covariates = [covariates] if isinstance(covariates, str) else list(covariates)
+    if family is not None:
+        check_choice("family", family, ["cox"])
+        check_choice("ties", ties := ties or TIES[0], TIES)
+        if loss != "deviance" or all_samples:
+            raise InputError("loss='class' and all_samples are for classes; leave them out with family='cox'.")
+    elif covariates or strata or ties:
+        raise InputError("covariates, strata and ties only apply to family='cox'; use that, or leave them out.")
     grid = None if lambdas is None else np.unique(np.asarray(lambdas, dtype=float))[::-1].copy()
     if grid is not None and not (len(grid) > 1 and np.isfinite(grid).all() and grid[-1] > 0):
         raise InputError("lambdas must hold at least two different positive numbers.")
     backend = resolve_backend(backend, "glmnet")
-    labels = compared_rows(adata, label, all_samples, min_per_class=3).labels
+    if family:
+        rows, outcome, terms = _cox_rows(adata, label, strata, covariates)
+    else:
+        rows = compared_rows(adata, label, all_samples, min_per_class=3)
+    labels = rows.labels
     design = _Design(adata, labels, layer, mask_var)
+    factors = _penalty_factors(adata, penalty_factors, design.genes)
     if isinstance(folds, str):
         assigned, _ = pd.factorize(column(adata.obs, folds, "obs")[labels.index], sort=True)
         if assigned.min() < 0:
@@ -111,12 +182,21 @@ def cv_lasso(
     else:
         check_count("folds", folds, 3)
         assigned = design.draw_folds(np.ones(len(design.strata), dtype=bool), folds, np.random.default_rng(seed))
-    design.check_folds(design.codes, assigned)
 
-    fit = glmnet.cross_validate if backend == "r" else partial(lasso.cross_validate, n_jobs=n_jobs)
-    path, curve = fit(design.x, design.codes, assigned, alpha=alpha, loss=loss, lambdas=grid)
+    if family:
+        if assigned.max() < 2 or len(np.unique(assigned[outcome.event])) < 2:
+            raise InputError(f"{folds!r} has fewer than 3 folds, or all events in one; spread them over at least 3.")
+        x, factors = np.hstack([design.x, terms]), np.pad(factors, (0, terms.shape[1]))
+        cox = glmnet.cross_validate_cox if backend == "r" else partial(lasso.cross_validate_cox, n_jobs=n_jobs)
+        path, curve, _ = cox(x, outcome, assigned, alpha=alpha, ties=str(ties), lambdas=grid, factors=factors)
+        coefficients, clinical = np.split(path.coefficients, [len(design.genes)], axis=2)
+        path, modelled = replace(path, coefficients=coefficients), ["log_hazard"]
+    else:
+        design.check_folds(design.codes, assigned)
+        fit = glmnet.cross_validate if backend == "r" else partial(lasso.cross_validate, n_jobs=n_jobs)
+        path, curve = fit(design.x, design.codes, assigned, alpha=alpha, loss=loss, lambdas=grid, factors=factors)
+        modelled = storable_names(design.classes)[-path.intercepts.shape[1] :]
     steps, key = {name: curve.best(name) for name in lasso.RULES}, key_added or "cv_lasso"
-    modelled = storable_names(design.classes)[-path.intercepts.shape[1] :]
     var = all_genes(adata, pd.DataFrame({f"{key}_selected": path.selected[steps[rule]]}, design.genes))
     varm = {
         f"{key}_{name}": all_genes(adata, pd.DataFrame(path.coefficients[step].T, design.genes, modelled), fill=0)
@@ -124,8 +204,9 @@ def cv_lasso(
     }
     table = pd.DataFrame({"lambda": path.lambdas, "cvm": curve.error, "cvsd": curve.standard_error})
     settings = params(
-        label=label, alpha=alpha, folds=folds, loss=loss, rule=rule, seed=seed, backend=backend, layer=layer
-    )
+        label=label, family=family, strata=strata, ties=ties, alpha=alpha, folds=folds, loss=loss, rule=rule, seed=seed,
+        backend=backend, layer=layer,
+    )  # fmt: skip
     result = {
         "path": table.assign(n_genes=path.selected.sum(axis=1)),
         **{f"lambda_{name}": float(path.lambdas[step]) for name, step in steps.items()},
@@ -133,6 +214,8 @@ def cv_lasso(
         "classes": list(design.classes),
         "params": settings,
     }
+    if covariates:
+        result["covariates"] = pd.DataFrame(clinical[list(steps.values()), 0].T, terms.columns, list(steps))
     return store(adata, copy, var=var, varm=varm, uns={key: result})
 
 

@@ -1,10 +1,12 @@
-"""Cross-validated lasso and elastic net for classes, with glmnet's definitions."""
+"""Cross-validated lasso and elastic net for classes or survival, with glmnet's definitions."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from renalis._core.lasso.solver import OUT_OF_CAPACITY, solve_path
+from renalis._core.survival.likelihood import Outcome, PartialLikelihood, RiskSets, risk_sets
 from renalis._util.threads import thread_map
 
 LOSSES = ("deviance", "class")
@@ -16,6 +18,7 @@ _PATH_LENGTH = 100
 _MODEL_TOLERANCE, _FOLD_TOLERANCE = 1e-9, 1e-5
 # So many repeats run in full, and a path is cut no sooner than so many steps after its lowest error.
 _PILOT_REPEATS, _SAFETY_STEPS = 6, 10
+_NO_ROWS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,14 @@ class ErrorCurve:
 
     error: np.ndarray
     standard_error: np.ndarray
+
+    @classmethod
+    def of_folds(cls, totals: np.ndarray, sizes: np.ndarray) -> Self:
+        """From the summed loss (penalties x folds) of so many samples or events in each fold."""
+        totals, sizes = totals[:, sizes > 0], sizes[sizes > 0]
+        error = totals.sum(axis=1) / sizes.sum()
+        variance = (totals / sizes - error[:, None]) ** 2 @ sizes / sizes.sum()
+        return cls(error, np.sqrt(variance / (len(sizes) - 1)))
 
     def best(self, rule: str) -> int:
         """Position of `lambda.min` or `lambda.1se`."""
@@ -38,7 +49,7 @@ class ErrorCurve:
 
 @dataclass(frozen=True)
 class LassoPath:
-    """Models along the penalties. Two classes share one row, the log-odds of the second."""
+    """Models along the penalties. Two classes share one row, the log-odds of the second; survival has one too."""
 
     lambdas: np.ndarray
     intercepts: np.ndarray  # penalties x classes
@@ -53,7 +64,9 @@ class LassoPath:
 class _Problem:
     """One data set, standardised once for all its folds."""
 
-    def __init__(self, x: np.ndarray, codes: np.ndarray, alpha: float, lambdas: np.ndarray | None) -> None:
+    def __init__(
+        self, x: np.ndarray, codes: np.ndarray, alpha: float, lambdas: np.ndarray | None, factors: np.ndarray | None
+    ) -> None:
         self.mean = x.mean(axis=0)
         self.sd = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
         self.z = np.ones((x.shape[1] + 1, len(x)))
@@ -63,22 +76,26 @@ class _Problem:
         indicators = (codes == np.arange(codes.max() + 1)[:, None]).astype(float)
         self.y = indicators[1:] if len(indicators) == 2 else indicators
         self.alpha = float(alpha)
+        self.penalty = np.append(np.ones(x.shape[1]) if factors is None else factors / factors.mean(), 0)
         self.given_lambdas = lambdas
         self._fractions = {ratio: np.geomspace(1, ratio, _PATH_LENGTH) for ratio in (1e-2, 1e-4)}
+
+    def _risk_sets(self, fitted: np.ndarray) -> RiskSets:
+        return RiskSets(_NO_ROWS, _NO_ROWS, _NO_ROWS, _NO_ROWS, np.empty(0), 0.0)
 
     def _solve(
         self, fitted: np.ndarray, stop_below: float, tolerance: float, *, keep_models: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         classes, rows, genes = len(self.y), int(fitted.sum()), len(self.sd)
         start = self._fractions[1e-2 if rows < genes else 1e-4] if self.given_lambdas is None else self.given_lambdas
-        capacity = classes * min(genes, rows) + 32
+        capacity = classes * (min(genes, rows) + np.count_nonzero(self.penalty == 0)) + 32
         while True:
             lambdas = start.copy()
             etas = np.empty((len(lambdas), *self.y.shape))
             models = np.zeros((len(lambdas) if keep_models else 0, classes, genes + 1))
             solved = solve_path(
-                self.z, self.z32, self.y, fitted / rows, self.alpha, lambdas, self.given_lambdas is None,
-                stop_below, tolerance, capacity, etas, models,
+                self.z, self.z32, self.y, fitted / rows, self._risk_sets(fitted), self.penalty, self.alpha, lambdas,
+                self.given_lambdas is None, stop_below, tolerance, capacity, etas, models,
             )  # fmt: skip
             if solved != OUT_OF_CAPACITY:
                 return lambdas[:solved], etas[:solved], models[:solved]
@@ -94,15 +111,18 @@ class _Problem:
             # With an even number of classes a range of shifts is equally good; take the middle one.
             used = coefficients.any(axis=(0, 1))
             coefficients[..., used] -= np.median(coefficients[..., used], axis=1, keepdims=True)
+        if multinomial:  # any shift of an unpenalised gene is as good
+            free = self.penalty[:-1] == 0
+            coefficients[..., free] -= coefficients[..., free].mean(axis=1, keepdims=True)
         intercepts = models[..., -1] - coefficients @ self.mean
         if multinomial:
             intercepts -= intercepts.mean(axis=1, keepdims=True)
         return LassoPath(lambdas, intercepts, coefficients)
 
-    def held_out(self, rows: np.ndarray, grid: np.ndarray) -> np.ndarray:
-        """Linear predictors of `rows` at the penalties `grid`, from the other rows' own path."""
+    def held_out(self, rows: np.ndarray, grid: np.ndarray, *, of_all: bool = False) -> np.ndarray:
+        """Linear predictors of `rows`, or `of_all`, at the penalties `grid`, from the other rows' own path."""
         lambdas, etas, _ = self._solve(~rows, float(grid[-1]), _FOLD_TOLERANCE, keep_models=False)
-        etas = etas[..., rows]
+        etas = etas if of_all else etas[..., rows]
         position = np.interp(-grid, -lambdas, np.arange(len(lambdas)))
         before = position.astype(int)
         weight = (position - before)[:, None, None]
@@ -123,10 +143,26 @@ class _Problem:
         sizes = np.bincount(folds)
         if len(folds) < 3 * len(sizes):  # folds this small are scored row by row
             sizes = np.ones(len(folds), dtype=int)
-        error = losses.mean(axis=1)
-        fold_errors = np.add.reduceat(losses, np.cumsum(sizes) - sizes, axis=1) / sizes
-        variance = (fold_errors - error[:, None]) ** 2 @ sizes / len(folds)
-        return ErrorCurve(error, np.sqrt(variance / (len(sizes) - 1)))
+        return ErrorCurve.of_folds(np.add.reduceat(losses, np.cumsum(sizes) - sizes, axis=1), sizes)
+
+
+class _CoxProblem(_Problem):
+    """The same for survival. The rows must be in `Outcome.order`."""
+
+    def __init__(
+        self, x: np.ndarray, outcome: Outcome, ties: str, alpha: float, lambdas: np.ndarray | None,
+        factors: np.ndarray | None,
+    ) -> None:  # fmt: skip
+        super().__init__(x, outcome.event.astype(int), alpha, lambdas, factors)
+        self.outcome, self.ties = outcome, ties
+
+    def _risk_sets(self, fitted: np.ndarray) -> RiskSets:
+        return risk_sets(self.outcome, fitted, self.ties)
+
+    def added_deviance(self, rows: np.ndarray, etas: np.ndarray) -> np.ndarray:
+        """What `rows` add to the deviance of the others. A small fold's own risk sets would say too little."""
+        whole, others = (PartialLikelihood(part, self.ties) for part in (self.outcome, self.outcome.take(~rows)))
+        return whole.deviance(etas) - others.deviance(etas[~rows])
 
 
 def cross_validate(
@@ -138,13 +174,44 @@ def cross_validate(
     loss: str,
     lambdas: np.ndarray | None,
     n_jobs: int,
+    factors: np.ndarray | None = None,
 ) -> tuple[LassoPath, ErrorCurve]:
-    """Fit the path on all rows and measure its error on `folds`. Classes and folds count from 0."""
-    problem = _Problem(x, codes, alpha, lambdas)
+    """Fit the path on all rows and measure its error on `folds`. Classes and folds count from 0.
+
+    The penalty `factors` of the columns are scaled to a mean of 1.
+    """
+    problem = _Problem(x, codes, alpha, lambdas, factors)
     path = problem.path()
     held_rows = [folds == fold for fold in range(folds.max() + 1)]
     predictors = thread_map(lambda rows: problem.held_out(rows, path.lambdas), held_rows, n_jobs, "Lasso folds")
     return path, problem.curve(folds, predictors, loss)
+
+
+def cross_validate_cox(
+    x: np.ndarray,
+    outcome: Outcome,
+    folds: np.ndarray,
+    *,
+    alpha: float,
+    ties: str,
+    lambdas: np.ndarray | None,
+    n_jobs: int,
+    factors: np.ndarray | None = None,
+) -> tuple[LassoPath, ErrorCurve, np.ndarray]:
+    """The same for survival, whose error is the deviance per event; and the held-out predictors, rows x penalties."""
+    order = outcome.order()
+    problem, folds = _CoxProblem(x[order], outcome.take(order), ties, alpha, lambdas, factors), folds[order]
+    path = problem.path()
+    held_out = np.empty((len(x), len(path.lambdas)))
+
+    def deviance_of(fold: int) -> np.ndarray:
+        etas = problem.held_out(rows := folds == fold, path.lambdas, of_all=True)[:, 0].T
+        held_out[order[rows]] = etas[rows]
+        return problem.added_deviance(rows, etas)
+
+    totals = np.transpose(thread_map(deviance_of, range(folds.max() + 1), n_jobs, "Lasso folds"))
+    curve = ErrorCurve.of_folds(totals, np.bincount(folds, problem.outcome.event))
+    return LassoPath(path.lambdas, 0 * path.intercepts, path.coefficients), curve, held_out
 
 
 def count_selections(
@@ -164,7 +231,7 @@ def count_selections(
     `full_paths`, the first repeats show where the error has risen for good and the rest stop there; a
     repeat whose own error has not clearly risen by then is run in full.
     """
-    problem = _Problem(x, codes, alpha, None)
+    problem = _Problem(x, codes, alpha, None, None)
     path = problem.path()
     length = len(path.lambdas)
 

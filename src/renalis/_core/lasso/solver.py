@@ -1,4 +1,4 @@
-"""The elastic-net path of a logistic or multinomial model, by an active-set Newton method.
+"""The elastic-net path of a logistic, multinomial or Cox model, by an active-set Newton method.
 
 Only non-zero coefficients, the *terms*, take part in a step. Their Cholesky factor is carried along the
 path and preconditions conjugate gradients, so it is rebuilt only when it has grown too stale to pay.
@@ -6,6 +6,7 @@ A gene outside the model is checked again only once the residuals have moved far
 
 `z` holds a standardised gene per row and a last row of ones. Arrays over classes have a row per class,
 or a single row for two classes. A row of weight zero is held out: it is predicted but not fitted.
+A Cox model has `RiskSets` with events in them, a single row of `y` that marks the events, and no intercept.
 Everything compiled stays in this file, because numba's cache does not notice changes in another.
 """
 
@@ -14,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from renalis._core.jit import helper, kernel
+from renalis._core.survival.likelihood import RiskSets
 
 OUT_OF_CAPACITY = -1
 _MAX_STEPS = 20_000
@@ -23,10 +25,12 @@ _MAX_ETA_STEP = 1.5
 _FLOAT32_MARGIN = 0.01
 # Most genes that seem ready to enter before this point would only leave again.
 _NEARLY_CONVERGED = 0.003
+# What the tolerance is relative to, while there is no penalty yet.
+_NULL_PRECISION = 0.01
 
 
 class Terms(NamedTuple):
-    """The coefficients in the model, in the order of the Cholesky factor. Intercepts have sign 0."""
+    """The coefficients in the model, in the order of the Cholesky factor. Unpenalised ones have sign 0."""
 
     gene: np.ndarray
     klass: np.ndarray
@@ -87,6 +91,66 @@ def _newton_direction(terms: Terms, count: int, out: np.ndarray) -> None:
             out[c] -= solved * factor[a, c]
 
 
+# In place of probabilities a Cox model keeps three rows: each patient's hazard and expected events, and for each event
+# the reciprocal of its risk set's hazard. A fourth is room to work in. Each has one more entry, for the empty sum.
+_HAZARD, _EXPECTED, _INVERSE, _RUNNING = range(4)
+
+
+@helper
+def _running_sums(sets: RiskSets, state: np.ndarray, values: np.ndarray) -> None:
+    """Of hazard times `values`, down each stratum."""
+    for stratum in range(len(sets.bounds) - 1):
+        total = 0.0
+        for i in range(np.uintp(sets.bounds[stratum]), np.uintp(sets.bounds[stratum + 1])):
+            total += state[_HAZARD, i] * values[i]
+            state[_RUNNING, i] = total
+    state[_RUNNING, len(values)] = 0.0
+
+
+@helper
+def _risk_set_sum(sets: RiskSets, state: np.ndarray, event: int) -> float:
+    whole, part = state[_RUNNING, np.uintp(sets.last[event])], state[_RUNNING, np.uintp(sets.above[event])]
+    return (1.0 - sets.fraction[event]) * whole + sets.fraction[event] * part
+
+
+@helper
+def _spread(sets: RiskSets, state: np.ndarray, amounts: np.ndarray, out: np.ndarray) -> None:
+    """Each patient's hazard, times the `amounts` of the events at which they were at risk. `out` may be `amounts`."""
+    for i in range(state.shape[1]):
+        state[_RUNNING, i] = 0.0
+    for event in range(len(sets.row)):
+        state[_RUNNING, np.uintp(sets.last[event])] += (1.0 - sets.fraction[event]) * amounts[event]
+        state[_RUNNING, np.uintp(sets.above[event])] += sets.fraction[event] * amounts[event]
+    for stratum in range(len(sets.bounds) - 1):
+        total = 0.0
+        for i in range(sets.bounds[stratum + 1] - 1, sets.bounds[stratum] - 1, -1):
+            total += state[_RUNNING, np.uintp(i)]
+            out[np.uintp(i)] = state[_HAZARD, np.uintp(i)] * total
+
+
+@helper
+def _cox_state(sets: RiskSets, eta: np.ndarray, weight: np.ndarray, state: np.ndarray, room: np.ndarray) -> None:
+    top = -np.inf
+    for i in range(len(eta)):
+        top = max(top, eta[i] if weight[i] > 0 else top)
+    for i in range(len(eta)):
+        state[_HAZARD, i], room[i] = np.exp(eta[i] - top) if weight[i] > 0 else 0.0, 1.0
+    _running_sums(sets, state, room)
+    for event in range(len(sets.row)):
+        state[_INVERSE, event] = 1.0 / _risk_set_sum(sets, state, event)
+    _spread(sets, state, state[_INVERSE], state[_EXPECTED])
+
+
+@helper
+def _cox_hessian_times(sets: RiskSets, state: np.ndarray, weight: np.ndarray, v: np.ndarray, out: np.ndarray) -> None:
+    _running_sums(sets, state, v)
+    for event in range(len(sets.row)):
+        out[event] = _risk_set_sum(sets, state, event) * state[_INVERSE, event] * state[_INVERSE, event]
+    _spread(sets, state, out, out)
+    for i in range(len(v)):
+        out[i] = weight[i] * (state[_EXPECTED, i] * v[i] - out[i])
+
+
 @helper
 def _factor_row(
     z: np.ndarray,
@@ -94,16 +158,20 @@ def _factor_row(
     a: int,
     weight: np.ndarray,
     prob: np.ndarray,
+    sets: RiskSets,
     ridge: float,
     vectors: np.ndarray,
     row: np.ndarray,
 ) -> None:
     """Extend the factor by term `a`, with the Hessian at probabilities `prob`."""
     gene, klass = terms.gene[a], terms.klass[a]
-    for k in range(prob.shape[0]):
-        same = 1.0 if k == klass else 0.0
-        for i in range(z.shape[1]):
-            vectors[k, i] = z[gene, i] * weight[i] * prob[klass, i] * (same - prob[k, i])
+    if len(sets.row):
+        _cox_hessian_times(sets, prob, weight, z[gene], vectors[0])
+    else:
+        for k in range(prob.shape[0]):
+            same = 1.0 if k == klass else 0.0
+            for i in range(z.shape[1]):
+                vectors[k, i] = z[gene, i] * weight[i] * prob[klass, i] * (same - prob[k, i])
     _project(z, terms.gene, terms.klass, a + 1, vectors, row)
     _forward(terms.factor, a, row)
     pivot = diagonal = row[a] + ridge
@@ -136,9 +204,16 @@ def _drop(terms: Terms, count: int, leaving: int, recheck_at: np.ndarray) -> Non
 
 
 @helper
-def _residuals(eta: np.ndarray, y: np.ndarray, weight: np.ndarray, prob: np.ndarray, residual: np.ndarray) -> None:
+def _residuals(
+    eta: np.ndarray, y: np.ndarray, weight: np.ndarray, sets: RiskSets, prob: np.ndarray, residual: np.ndarray
+) -> None:
     """Class probabilities and weighted residuals at the linear predictor `eta`."""
     classes, n = eta.shape
+    if len(sets.row):
+        _cox_state(sets, eta[0], weight, prob, residual[0])
+        for i in range(n):
+            residual[0, i] = weight[i] * (y[0, i] - prob[_EXPECTED, i])
+        return
     if classes == 1:
         for i in range(n):
             prob[0, i] = 1.0 / (1.0 + np.exp(-eta[0, i]))
@@ -158,8 +233,13 @@ def _residuals(eta: np.ndarray, y: np.ndarray, weight: np.ndarray, prob: np.ndar
 
 
 @helper
-def _log_loss(prob: np.ndarray, y: np.ndarray, weight: np.ndarray) -> float:
-    total = 0.0
+def _log_loss(prob: np.ndarray, y: np.ndarray, weight: np.ndarray, sets: RiskSets) -> float:
+    """In proportion to the deviance."""
+    total = sets.saturated
+    if len(sets.row):
+        for event in range(len(sets.row)):
+            total -= np.log(prob[_HAZARD, sets.row[event]] * prob[_INVERSE, event])
+        return total
     for i in range(len(weight)):
         for k in range(len(y)):
             if weight[i] > 0 and (y[k, i] > 0 or len(y) == 1):
@@ -168,10 +248,20 @@ def _log_loss(prob: np.ndarray, y: np.ndarray, weight: np.ndarray) -> float:
 
 
 @helper
-def _curvature(move: np.ndarray, prob: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
+def _curvature(
+    move: np.ndarray, prob: np.ndarray, weight: np.ndarray, sets: RiskSets, room: np.ndarray
+) -> tuple[float, float]:
     """The loss's second derivative along `move`, and the largest change of a fitted log-odds."""
     classes, n = move.shape
     curvature = max_change = 0.0
+    if len(sets.row):
+        _cox_hessian_times(sets, prob, weight, move[0], room)
+        low, high = np.inf, -np.inf
+        for i in range(n):
+            curvature += move[0, i] * room[i]
+            if weight[i] > 0:
+                low, high = min(low, move[0, i]), max(high, move[0, i])
+        return curvature, high - low
     if classes == 1:
         for i in range(n):
             curvature += weight[i] * prob[0, i] * (1.0 - prob[0, i]) * move[0, i] * move[0, i]
@@ -195,7 +285,7 @@ class Screen(NamedTuple):
     """Bookkeeping that proves most genes cannot enter, without touching them.
 
     A gene enters when its *score*, the product with the residuals over the penalty, passes 1. By
-    Cauchy-Schwarz a score changes by at most the distance that the scaled residuals travel.
+    Cauchy-Schwarz a score changes by at most the distance that the scaled residuals travel, over its penalty factor.
     """
 
     z32: np.ndarray  # single precision: a first pass over many genes is bound by memory
@@ -206,6 +296,7 @@ class Screen(NamedTuple):
     gene: np.ndarray
     klass: np.ndarray
     score: np.ndarray
+    penalty: np.ndarray
     can_tie: bool
 
 
@@ -227,8 +318,8 @@ def _keep_above(screen: Screen, count: int, sd: np.ndarray, threshold: float) ->
     kept = 0
     for c in range(count):
         j, k = screen.gene[c], screen.klass[c]
-        score = screen.score[c] / sd[j]
-        screen.recheck_at[k, j] = screen.path_length[k] + 1.0 - _FLOAT32_MARGIN - abs(score)
+        score = screen.score[c] / (sd[j] * screen.penalty[j])
+        screen.recheck_at[k, j] = screen.path_length[k] + (1.0 - _FLOAT32_MARGIN - abs(score)) * screen.penalty[j]
         if abs(score) > threshold and not _is_tied(screen, j, score):
             screen.gene[kept], screen.klass[kept], screen.score[kept] = j, k, score
             kept += 1
@@ -269,12 +360,22 @@ def _strongest(score: np.ndarray, count: int) -> int:
     return best
 
 
+@helper
+def _saturated(explained: np.ndarray, step: int, cox: bool) -> bool:
+    """Whether the fraction of the deviance that is `explained` has reached the point at which glmnet ends a path."""
+    if cox:
+        return explained[step] > 0.99 or explained[step] - explained[step - 4] < 1e-3 * explained[step]
+    return explained[step] > 0.999 or explained[step] - explained[step - 1] < 1e-5
+
+
 @kernel
 def solve_path(
     z: np.ndarray,
     z32: np.ndarray,
     y: np.ndarray,
     weight: np.ndarray,
+    sets: RiskSets,
+    penalty: np.ndarray,
     alpha: float,
     lambdas: np.ndarray,
     automatic: bool,
@@ -286,6 +387,7 @@ def solve_path(
 ) -> int:
     """Fit at each of `lambdas`, falling; return how many were solved, or `OUT_OF_CAPACITY`.
 
+    `penalty` multiplies each row of `z`'s; at 0 it is always in the model.
     With `automatic`, `lambdas` come as fractions of the smallest penalty that keeps every gene out, are
     rescaled in place, and the path ends when the fit saturates. It always ends after the first penalty
     under `stop_below`. `etas` receives the linear predictors, and `coefficients`, unless empty, the model.
@@ -301,11 +403,13 @@ def solve_path(
     slots = classes * (genes + 1)
     screen = Screen(
         z32, np.zeros((classes, n), np.float32), np.zeros((classes, n)), np.zeros(classes),
-        np.zeros((classes, genes + 1)), np.empty(slots, index), np.empty(slots, index), np.zeros(slots),
+        np.zeros((classes, genes + 1)), np.empty(slots, index), np.empty(slots, index), np.zeros(slots), penalty,
         classes > 1 and alpha == 1,
     )  # fmt: skip
-    eta, prob, residual = np.zeros((classes, n)), np.zeros((classes, n)), np.zeros((classes, n))
-    factor_prob, move = np.zeros((classes, n)), np.zeros((classes, n))
+    cox = len(sets.row) > 0
+    eta, move, residual = np.zeros((classes, n)), np.zeros((classes, n)), np.zeros((classes, n))
+    state_shape = (_RUNNING + 1, n + 1) if cox else (classes, n)
+    prob, factor_prob, room = np.zeros(state_shape), np.zeros(state_shape), np.zeros(n)
     newton, direction, last_neg_gradient = np.zeros(capacity), np.zeros(capacity), np.zeros(capacity)
 
     # Standardising within the fitted rows is the same as scaling each gene's penalty by its SD there.
@@ -317,12 +421,13 @@ def solve_path(
             square += weight[i] * z[j, i] * z[j, i]
         if square - mean * mean > 1e-12:
             sd[j] = np.sqrt(square - mean * mean)
-        else:
+        if sd[j] == 0 or penalty[j] == 0:
             for k in range(classes):
                 screen.recheck_at[k, j] = np.inf
 
     # Start from the class frequencies. With more than two classes the last intercept stays at zero.
-    count = max(1, classes - 1)
+    free_classes = max(1, classes - 1)
+    count = 0 if cox else free_classes
     others = 1.0
     for k in range(count):
         terms.gene[k], terms.klass[k] = genes, k
@@ -332,45 +437,46 @@ def solve_path(
     for k in range(count):
         terms.value[k] = np.log(terms.value[k] / others)
     _linear_predictor(z, terms, count, terms.value, eta)
-    _residuals(eta, y, weight, prob, residual)
-    null_loss = _log_loss(prob, y, weight)
-    if automatic:
-        found = _violators(z, sd, weight, residual, 1.0, 0.0, screen)
-        largest = max(abs(screen.score[_strongest(screen.score, found)]), 1e-9) / alpha
-        for step in range(len(lambdas)):
-            lambdas[step] *= largest
+    _residuals(eta, y, weight, sets, prob, residual)
+    null_loss = _log_loss(prob, y, weight, sets)
+    for j in range(genes):
+        if penalty[j] == 0 and sd[j] > 0:
+            for k in range(free_classes):
+                terms.gene[count], terms.klass[count] = j, k
+                count += 1
 
-    explained, staleness = 0.0, np.inf
-    for step in range(len(lambdas)):
-        l1, l2 = lambdas[step] * alpha, lambdas[step] * (1.0 - alpha)
+    explained, staleness = np.zeros(len(lambdas)), np.inf
+    for step in range(-1, len(lambdas)):  # the first fits the unpenalised terms alone
+        l1, l2 = (lambdas[step] * alpha, lambdas[step] * (1.0 - alpha)) if step >= 0 else (_NULL_PRECISION, 0.0)
         conjugate, check_due, last_decrement = False, True, 1.0
         for iteration in range(_MAX_STEPS + 1):
             if iteration == _MAX_STEPS:
-                return step
+                return max(step, 0)
             _project(z, terms.gene, terms.klass, count, residual, terms.neg_gradient)
             error = 0.0
             for a in range(count):
-                gene_sd = sd[terms.gene[a]]
-                terms.neg_gradient[a] -= gene_sd * (l1 * terms.sign[a] + l2 * gene_sd * terms.value[a])
+                j = terms.gene[a]
+                terms.neg_gradient[a] -= penalty[j] * sd[j] * (l1 * terms.sign[a] + l2 * sd[j] * terms.value[a])
                 error = max(error, abs(terms.neg_gradient[a]))
             converged = error <= tolerance * l1
 
             found = 0
             if converged or (check_due and error < _NEARLY_CONVERGED * l1):
                 check_due = False
-                found = _violators(z, sd, weight, residual, l1, 1.0 + tolerance, screen)
+                if step >= 0:
+                    found = _violators(z, sd, weight, residual, l1, 1.0 + tolerance, screen)
                 if converged and found == 0:
                     break
 
             # Rebuild once the steps spent on an old factor have cost about as much as a new one.
             if staleness > 8 + 0.5 * count * (1 + count / (3 * n)):
                 staleness, conjugate = 0.0, False
-                for k in range(classes):
-                    for i in range(n):
+                for k in range(prob.shape[0]):
+                    for i in range(prob.shape[1]):
                         factor_prob[k, i] = prob[k, i]
                 for a in range(count):
-                    ridge = l2 * sd[terms.gene[a]] * sd[terms.gene[a]]
-                    _factor_row(z, terms, a, weight, factor_prob, ridge, move, newton)
+                    j = terms.gene[a]
+                    _factor_row(z, terms, a, weight, factor_prob, sets, l2 * penalty[j] * sd[j] * sd[j], move, newton)
             staleness += 1.0
 
             # Correlated genes violate together and few of them stay, so the strongest go first.
@@ -384,8 +490,8 @@ def solve_path(
                 screen.score[best], screen.recheck_at[k, j] = 0.0, np.inf
                 sign = 1.0 if score > 0 else -1.0
                 terms.gene[count], terms.klass[count], terms.sign[count] = j, k, sign
-                terms.value[count], terms.neg_gradient[count] = 0.0, (score - sign) * l1 * sd[j]
-                _factor_row(z, terms, count, weight, factor_prob, l2 * sd[j] * sd[j], move, newton)
+                terms.value[count], terms.neg_gradient[count] = 0.0, (score - sign) * l1 * penalty[j] * sd[j]
+                _factor_row(z, terms, count, weight, factor_prob, sets, l2 * penalty[j] * sd[j] * sd[j], move, newton)
                 count, conjugate = count + 1, False
 
             # A new term that would start off against its own sign does not enter after all.
@@ -411,13 +517,13 @@ def solve_path(
                 last_neg_gradient[a] = terms.neg_gradient[a]
                 decrease += terms.neg_gradient[a] * direction[a]
                 scaled = direction[a] * sd[terms.gene[a]]
-                ridge_curvature += l2 * scaled * scaled
+                ridge_curvature += l2 * penalty[terms.gene[a]] * scaled * scaled
             conjugate, last_decrement = decrease > 0, newton_decrement
             if not conjugate:
                 continue
 
             _linear_predictor(z, terms, count, direction, move)
-            curvature, max_change = _curvature(move, prob, weight)
+            curvature, max_change = _curvature(move, prob, weight, sets, room)
             length = min(decrease / (curvature + ridge_curvature + 1e-300), _MAX_ETA_STEP / (max_change + 1e-300))
             leaving = -1
             for a in range(count):
@@ -428,11 +534,18 @@ def solve_path(
             for k in range(classes):
                 for i in range(n):
                     eta[k, i] += length * move[k, i]
-            _residuals(eta, y, weight, prob, residual)
+            _residuals(eta, y, weight, sets, prob, residual)
             if leaving >= 0:
                 _drop(terms, count, leaving, screen.recheck_at)
                 count, conjugate = count - 1, False
 
+        if step < 0:
+            if automatic:
+                found = _violators(z, sd, weight, residual, 1.0, 0.0, screen)
+                largest = max(abs(screen.score[_strongest(screen.score, found)]), 1e-9) / alpha
+                for later in range(len(lambdas)):
+                    lambdas[later] *= largest
+            continue
         for k in range(classes):
             for i in range(n):
                 etas[step, k, i] = eta[k, i]
@@ -442,7 +555,7 @@ def solve_path(
         if lambdas[step] < stop_below:
             return step + 1
         if automatic:
-            previous, explained = explained, 1.0 - _log_loss(prob, y, weight) / null_loss
-            if step >= 4 and (explained > 0.999 or explained - previous < 1e-5):
+            explained[step] = 1.0 - _log_loss(prob, y, weight, sets) / null_loss
+            if step >= 4 and _saturated(explained, step, cox):
                 return step + 1
     return len(lambdas)

@@ -1,0 +1,1 @@
+"""Time to event: the Cox model, gene scores for it, and the measures by which it is scored."""
