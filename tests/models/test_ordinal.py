@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 import renalis as rn
 from renalis._core import ordinal_ridge
-from renalis._core.ordinal_ridge import _conjugate_gradients
+from renalis._core.ridge_blend import _conjugate_gradients
 from renalis._data.genes import annotation, match_genes
 
 LABEL = "ajcc_pathologic_stage"
