@@ -147,7 +147,10 @@ class Covariate:
             x = _READERS[self.kind](text).to_numpy()[:, None]
             usable = (x[:, 0] >= self.low) & (x[:, 0] <= self.high)
         odd = ~usable & ~_unknown(text, self.kind).to_numpy()
-        doubts = [f"its {self.name} of {cell!r} is unlike any in training" * int(bad) for cell, bad in zip(text, odd, strict=True)]
+        doubts = [
+            f"its {self.name} of {cell!r} is unlike any in training" * int(bad)
+            for cell, bad in zip(text, odd, strict=True)
+        ]
         return np.where(usable[:, None], x, np.nan), np.array(doubts, dtype=object)
 
 

@@ -152,6 +152,10 @@ class Normaliser:
         x[factors == 0] = np.nan
         return np.log2(np.add(divide_rows(x, factors, out=x), 1, out=x), out=x)
 
+    def rescaled(self, normalised: np.ndarray) -> np.ndarray:
+        """Values that other reference genes had normalised, as these do."""
+        return np.nan_to_num(self._normalised(np.exp2(normalised) - 1), copy=False)
+
     def apply(self, adata: AnnData) -> np.ndarray:
         """What the learner reads, for all of these samples."""
         read, genes = self.reader(adata, adata.uns["unit"]), self.library.inputs if self.library else self.genes

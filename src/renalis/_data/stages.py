@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -66,6 +67,11 @@ def stage_numbers(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     """1 to 4, halfway where only the stage group is known, or NaN; and whether each value is a stage or a gap."""
     parsed = text.map(_parse, na_action="ignore")
     return parsed.map(_NUMBER_OF).astype(float), parsed != "?"
+
+
+def stages_in(obs: pd.DataFrame) -> np.ndarray:
+    """The `stage_numbers` of the usual column; NaN if there is none."""
+    return stage_numbers(as_text(obs.get(STAGE_LABEL, pd.Series(None, obs.index))))[0].to_numpy()
 
 
 def stage_groups(stages: pd.Series) -> pd.Series:

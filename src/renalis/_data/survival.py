@@ -18,6 +18,8 @@ from renalis._util.errors import InputError, listing
 VITAL_LABEL, DAYS = "vital_status", "survival_days"
 STRATA = "project"
 MIN_EVENTS = 5
+RISK_GROUPS = ("low", "intermediate", "high")
+SURVIVAL_COLUMNS = {years: f"survival_{years}y" for years in (1, 3, 5)}
 DAYS_PER_YEAR = 365.25
 # cBioPortal divides by this month.
 DAYS_PER_UNIT = {"days": 1, "weeks": 7, "months": 365 / 12, "years": DAYS_PER_YEAR}

@@ -5,6 +5,7 @@ from ._load import load
 from ._origin import OriginClassifier
 from ._prognosis import CostHDL
 from ._stage import TABLE_4, NetworkSpec, StageClassifier
+from ._survival import SurvivalModel
 
 __all__ = [
     "TABLE_4",
@@ -19,5 +20,6 @@ __all__ = [
     "ReliefFkRF",
     "ReliefFkRFw",
     "StageClassifier",
+    "SurvivalModel",
     "load",
 ]

@@ -137,6 +137,7 @@ class Model(ABC):
         cohort = Cohort.of(adata, label, rows, self._related_rows(adata, label), self.steps, self.seed)
         info(rows.describe())
         learned = self._calibrated(self._learn(cohort), cohort)
+        cohort = learned.cohort or cohort
         library = learned.library and learned.library.narrowed(learned.genes.index)
         checks, kept = Checks.learn(cohort, self.steps.check, learned)
         # Nothing is set before here, so that a fit that fails leaves this model whole.

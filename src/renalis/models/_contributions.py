@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from renalis._core.survival.gene_score import GeneScore
 from renalis._data.genes import symbols
 from renalis.models._method import Learner
 
@@ -19,12 +20,13 @@ def top_genes(
     order = order[np.arange(len(row)) - np.searchsorted(row, row) < n_genes]
     row, column = row[order], column[order]
     genes = means.index[column]
+    usual = learner.usual(codes)[row, column] if isinstance(learner, GeneScore) else means.to_numpy()[column]
     return pd.DataFrame(
         {
             "row": row,
             "gene": genes,
             "symbol": symbols(genes),
-            "level": np.where(x[row, column] > means.to_numpy()[column], "high", "low"),
+            "level": np.where(x[row, column] > usual, "high", "low"),
             "contribution": contributions[row, column],
         }
     )

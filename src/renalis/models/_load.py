@@ -9,8 +9,11 @@ from renalis._core.marker_ranks import MarkerRanks
 from renalis._core.networks.network import Network, NetworkSpec
 from renalis._core.ordinal_ridge import OrdinalRidge
 from renalis._core.relief.forest import Forest
+from renalis._core.survival.gene_score import GeneScore
+from renalis._core.survival.hazards import HazardModel
 from renalis._core.uncertainty.calibration import Calibration
 from renalis._core.uncertainty.out_of_distribution import ClassFit, ClusterFit, NormalTissue
+from renalis._data.covariates import Covariate
 from renalis._data.library_size import LibrarySize
 from renalis._data.normaliser import Normaliser
 from renalis._util.errors import InputError, check_choice, listing
@@ -23,13 +26,17 @@ from renalis.models._prognosis import CostHDL
 from renalis.models._provenance import Provenance
 from renalis.models._stage import StageClassifier
 from renalis.models._substage import Substages
+from renalis.models._survival import SurvivalModel
 
-KINDS: dict[str, type[Model]] = {kind.kind: kind for kind in (StageClassifier, CostHDL, OriginClassifier)}
+KINDS: dict[str, type[Model]] = {
+    kind.kind: kind for kind in (StageClassifier, CostHDL, OriginClassifier, SurvivalModel)
+}
 READY = {name: Path(__file__).with_name("ready") / f"{name}.renalis" for name in ("kirp-stage", "kirc-stage")}
 # All that a file may ask to be built. Their names and fields are part of the format.
 _PARTS = (
     Calibration, Checks, ClassFit, ClusterFit, CostHDLNetwork, Forest, Imputer, LibrarySize, MarkerRanks, Network,
     NetworkSpec, NormalTissue, Normaliser, OrdinalRidge, Provenance, Substages,
+    Covariate, GeneScore, HazardModel,
 )  # fmt: skip
 
 

@@ -1,7 +1,7 @@
 """What passes between a method and the steps that all models share."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,9 @@ import pandas as pd
 from renalis._core.uncertainty.calibration import Rule
 from renalis._core.uncertainty.out_of_distribution import ClassFit, ClusterFit
 from renalis._data.library_size import LibrarySize
+
+if TYPE_CHECKING:
+    from renalis.models._cohort import Cohort
 
 
 class Method(NamedTuple):
@@ -40,7 +43,7 @@ class Learned:
 
     `genes` has a row per column of `x`, the training rows' values, and marks the learner's inputs as ``panel``.
     `held_out` has each row's scores from a fit without it. `details` become attributes of the model. A paper's
-    recipe, which works in the data's own unit, names its `library`.
+    recipe, which works in the data's own unit, names its `library`; an assay panel, the `cohort` on its own genes.
     """
 
     learner: Learner
@@ -50,6 +53,7 @@ class Learned:
     details: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     library: LibrarySize | None = None
+    cohort: "Cohort | None" = None
 
 
 class Block(NamedTuple):

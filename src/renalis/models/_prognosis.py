@@ -26,7 +26,7 @@ from renalis.models._method import Block, Learned, Method
 _EPOCHS = {"paper": 2000, "rowspace": 200}
 _LEARNING_RATES = {"paper": 1e-5, "rowspace": 3e-4}
 _SOLVERS = {"rowspace": "rowspace", "full": "paper"}
-_RANK, _NOISE = 256, 0.2
+RANK, _NOISE = 256, 0.2
 _HISTORY = ["mse", "focal", "total", "held_out"]
 
 
@@ -143,16 +143,23 @@ class CostHDL(Classifier):
 
     def _learn(self, cohort: Cohort) -> Learned:
         from renalis._core.cost_hdl.full import solve_in_full
+        from renalis._core.cost_hdl.objectives import Classes
         from renalis._core.cost_hdl.row_space import solve_in_row_space
 
-        data, running = (cohort.x, cohort.codes), (self.device, self.seed, self.n_jobs)
+        running = (self.device, self.seed, self.n_jobs)
         if self.method == "paper":
             folder = None if self.checkpoint is None else Path(self.checkpoint).resolve()
             held = (cohort.folds == 0) & (self.calibrate is not False)
-            trained = in_torch_process(solve_in_full, *data, held, self._spec, folder, *running)
+            trained = in_torch_process(solve_in_full, cohort.x, cohort.codes, held, self._spec, folder, *running)
         else:
             trained = in_torch_process(
-                solve_in_row_space, *data, cohort.folds, self._spec, self.rank or _RANK, *running
+                solve_in_row_space,
+                cohort.x,
+                Classes(cohort.codes),
+                cohort.folds,
+                self._spec,
+                self.rank or RANK,
+                *running,
             )
         history = pd.DataFrame(trained.history, range(1, len(trained.history) + 1), _HISTORY)
         info(f"Kept the weights of epoch {trained.best_epoch} of {len(history)}.")

@@ -61,7 +61,9 @@ def _check_settings(alpha: float, loss: str, rule: str, seed: int) -> None:
 
 
 def _penalty_factors(adata: AnnData, given: str | Sequence[float] | None, genes: pd.Index) -> np.ndarray:
-    values = column(adata.var, given, "var") if isinstance(given, str) else np.ones(adata.n_vars) if given is None else given
+    values = (
+        column(adata.var, given, "var") if isinstance(given, str) else np.ones(adata.n_vars) if given is None else given
+    )
     if np.shape(values) == (adata.n_vars,) and np.asarray(values).dtype.kind in "biuf":
         factors = np.asarray(values, dtype=float)[adata.var_names.get_indexer(genes)]
         if (np.isfinite(factors) & (factors >= 0)).all() and factors.any():
@@ -79,7 +81,9 @@ def _cox_rows(
         column(adata.obs, strata, "obs")
     obs, (outcome, _) = adata.obs.loc[rows.labels.index], outcome_of(adata, rows.labels.index, strata)
     coded = learn_covariates(obs, covariates, outcome)
-    terms = pd.DataFrame(covariate_terms(coded, obs)[0], obs.index, [term for covariate in coded for term in covariate.terms])
+    terms = pd.DataFrame(
+        covariate_terms(coded, obs)[0], obs.index, [term for covariate in coded for term in covariate.terms]
+    )
     rows = rows.without(pd.Series(~(known := complete(terms.to_numpy())), obs.index), "without a covariate")
     if rows.left_out:
         note(rows.describe())

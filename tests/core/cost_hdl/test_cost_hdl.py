@@ -9,6 +9,7 @@ from torch.nn import functional
 from renalis._core.cost_hdl import trainer as training
 from renalis._core.cost_hdl.full import solve_in_full
 from renalis._core.cost_hdl.network import CostHDLSpec
+from renalis._core.cost_hdl.objectives import Classes
 from renalis._core.cost_hdl.row_space import solve_in_row_space
 
 SPEC = CostHDLSpec((20, 12, 6), 7, 0.0, 2.0, "total", "plain", 0.2, 5, 1e-2, 16)
@@ -76,7 +77,7 @@ def test_the_full_solver_keeps_the_epoch_of_lowest_training_loss(data):
 
 @pytest.fixture
 def in_row_space(data):
-    return solve_in_row_space(*data, np.arange(48) // 12, replace(SPEC, epochs=60), 30, "cpu", 0, 1)
+    return solve_in_row_space(data[0], Classes(data[1]), np.arange(48) // 12, replace(SPEC, epochs=60), 30, "cpu", 0, 1)
 
 
 def test_weights_folded_back_to_genes_give_the_same_features(data, in_row_space):
@@ -99,7 +100,7 @@ def test_held_out_rows_score_as_new_samples_do_when_genes_outnumber_them():
     rng = np.random.default_rng(0)
     codes = np.arange(400) % 2
     x = (rng.normal(size=(400, 600)) + codes[:, None] * (np.arange(600) < 30) * 0.8).astype(np.float32)
-    trained = solve_in_row_space(x[:100], codes[:100], np.arange(100) // 25, replace(SPEC, epochs=30), 256, "cpu", 0, 1)
+    trained = solve_in_row_space(x[:100], Classes(codes[:100]), np.arange(100) // 25, replace(SPEC, epochs=30), 256, "cpu", 0, 1)
     inner, outer = (
         np.mean(s.argmax(axis=1) == codes[: len(s)]) for s in (trained.held_out, trained.network.scores(x[100:]))
     )

@@ -7,8 +7,8 @@ import numpy as np
 
 from renalis._core.cost_hdl import runs
 from renalis._core.cost_hdl.network import CostHDLNetwork, CostHDLSpec
+from renalis._core.cost_hdl.objectives import Classes, Hazard
 from renalis._core.low_rank import row_mixtures, spaced_rows
-from renalis._core.uncertainty.calibration import softmax
 from renalis._util.messages import progress
 from renalis._util.threads import thread_map
 
@@ -20,14 +20,6 @@ _PATIENCE = 24
 _MIN_IMPROVEMENT = {"total": 0.003, "focal": 0.003, "mse": 0.05}
 # In a few dozen steps a network cannot unlearn a random start of the usual size.
 _INIT_SCALE = 0.05
-# The factors on standardised scores that temperature scaling tries.
-_TEMPERATURES = np.geomspace(0.03, 30, 50)[:, None, None]
-
-
-def _tempered_loss(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> float:
-    """Weighted cross-entropy at the best temperature, as overconfidence alone is corrected by calibration."""
-    p_true = softmax(scores / max(scores.std(), 1e-12) * _TEMPERATURES)[:, np.arange(len(codes)), codes]
-    return float(-(np.log(p_true.clip(1e-12)) * weights[codes]).mean(axis=1).max())
 
 
 class _RowSpace:
@@ -49,17 +41,17 @@ class _Run:
     """One network in training on a row space."""
 
     def __init__(
-        self, space: _RowSpace, codes: np.ndarray, n_genes: int, spec: CostHDLSpec, seed: list[int], device: str
+        self, space: _RowSpace, task: Classes | Hazard, n_genes: int, spec: CostHDLSpec, seed: list[int], device: str
     ) -> None:
         import torch
 
         from renalis._core.cost_hdl.trainer import Trainer
 
         self.space = space
-        self.x, self.codes = (torch.as_tensor(values, device=device) for values in (space.coordinates, codes))
+        self.x, self.codes = (torch.as_tensor(values, device=device) for values in (space.coordinates, task.targets))
         self.trainer = Trainer(
-            spec, self.x.shape[1], runs.class_weights(codes), bounded=False, error_scale=space.variance / n_genes,
-            seed=seed, device=self.x.device, init_scale=_INIT_SCALE,
+            spec, self.x.shape[1], task.weights, bounded=False, error_scale=space.variance / n_genes,
+            seed=seed, device=self.x.device, init_scale=_INIT_SCALE, head_loss=task.batch_loss,
         )  # fmt: skip
 
     def offsets(self) -> np.ndarray:
@@ -72,11 +64,11 @@ class _Run:
         return weights, [*biases[:-1], biases[-1] - self.offsets()]
 
 
-def _train(members: list[_Run], codes: np.ndarray, spec: CostHDLSpec, pool: Executor) -> tuple:
+def _train(members: list[_Run], task: Classes | Hazard, spec: CostHDLSpec, pool: Executor) -> tuple:
     """Train side by side. Returns the layers and held-out scores of the best epoch, all losses, and that epoch."""
-    weights, history = runs.class_weights(codes), []
+    history = []
     patience = math.ceil(_PATIENCE / math.ceil(len(members[0].space.rows) / spec.batch_size))
-    scores, lowest, best_epoch = np.empty((len(codes), len(weights))), np.inf, 0
+    scores, lowest, best_epoch = np.empty((len(task.targets), len(task.weights))), np.inf, 0
 
     def advance(run: _Run, epoch: int) -> list[float]:
         losses = run.trainer.epoch(run.x, run.codes, run.space.rows, epoch)
@@ -88,7 +80,7 @@ def _train(members: list[_Run], codes: np.ndarray, spec: CostHDLSpec, pool: Exec
         history.append(np.mean(list(pool.map(advance, members, [epoch] * len(members))), axis=0))
         runs.check_loss(history, spec)
         if spec.loss != "mse":
-            history[-1][3] = _tempered_loss(scores, codes, weights)
+            history[-1][3] = task.held_out_loss(scores)
         if history[-1][3] < lowest - _MIN_IMPROVEMENT[spec.loss] * history[0][3]:
             lowest, best_epoch, held_out = history[-1][3], epoch, scores.copy()
             best = [run.layers() for run in members]
@@ -113,7 +105,7 @@ def _factored(firsts: list[np.ndarray], spaces: list[_RowSpace], spanning: np.nd
 
 def solve_in_row_space(
     x: np.ndarray,
-    codes: np.ndarray,
+    task: Classes | Hazard,
     folds: np.ndarray,
     spec: CostHDLSpec,
     rank: int,
@@ -132,8 +124,8 @@ def solve_in_row_space(
         lambda fold: _RowSpace(gram, spanning, folds != fold, rank), list(np.unique(folds)), n_jobs, "PCA"
     )
     with runs.training_pool(spec, spaces[0].coordinates.shape, len(spaces), device, n_jobs) as pool:
-        members = [_Run(space, codes, x.shape[1], spec, [seed, at], device) for at, space in enumerate(spaces)]
-        best, *outcome = _train(members, codes, spec, pool)
+        members = [_Run(space, task, x.shape[1], spec, [seed, at], device) for at, space in enumerate(spaces)]
+        best, *outcome = _train(members, task, spec, pool)
     (firsts, *later), by_layer = (zip(*kind, strict=True) for kind in zip(*best, strict=True))
     first, basis = _factored([one[0] for one in firsts], spaces, spanning, rank)
     weights, biases = [first, *map(np.concatenate, later)], list(map(np.concatenate, by_layer))

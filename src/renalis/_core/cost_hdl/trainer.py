@@ -5,7 +5,7 @@ inputs that stay in the cache. Decoding skips units that are zero for the whole 
 """
 
 from collections.abc import Callable, Iterable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,8 @@ class Trainer:
         Shrinks the first layer's initial weights.
     map_blocks
         Maps a function over the blocks, in order.
+    head_loss
+        From a batch's scores and targets, in place of the focal loss.
     """
 
     def __init__(
@@ -77,10 +79,11 @@ class Trainer:
         device: torch.device,
         init_scale: float = 1.0,
         map_blocks: Map = map,
+        head_loss: Callable[[Tensor, Tensor], Tensor] | None = None,
     ) -> None:
         self.spec, self.bounded, self.error_scale = spec, bounded, error_scale
         self.seed, self.device, self.map_blocks = seed, device, map_blocks
-        self.class_weights = self._tensor(class_weights)
+        self.head_loss = head_loss or partial(focal_loss, class_weights=self._tensor(class_weights), gamma=spec.gamma)
         rng = np.random.default_rng(seed)
 
         def uniform(fan_in: int, *shape: int) -> Tensor:  # as torch.nn.Linear starts
@@ -165,7 +168,7 @@ class Trainer:
             penalty = _KL_WEIGHT * (features.square() + log_variance.exp() - 1 - log_variance).mean() / 2
             features = features + (log_variance / 2).exp() * self._tensor(rng.standard_normal(features.shape))
         scores = self._head(features, self._dropout((len(x), spec.head), spec.dropout, rng))
-        focal = focal_loss(scores, codes, self.class_weights, spec.gamma)
+        focal = self.head_loss(scores, codes)
         counted = penalty if spec.loss == "mse" else penalty + focal
 
         mse, target = torch.full_like(focal, torch.nan), counted
