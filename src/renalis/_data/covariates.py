@@ -136,9 +136,13 @@ class Covariate:
             return [f"{self.name}: {level} against {self.levels[0]}" for level in self.levels[1:]]
         return [self.name if self.kind == "number" else f"{self.name}, per {self.kind}"]
 
+    def column_in(self, obs: pd.DataFrame) -> str | None:
+        """The column that holds it, if any."""
+        return _column_named(obs, self.name)
+
     def read(self, obs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Rows x terms, NaN where unknown; and for each value that is given but cannot be used, why."""
-        own = _column_named(obs, self.name)
+        own = self.column_in(obs)
         text = pd.Series(np.nan, obs.index, dtype=object) if own is None else as_text(obs[own])
         if self.kind == "category":
             codes = pd.Index(map(class_key, self.levels)).get_indexer(text.map(class_key, na_action="ignore"))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from renalis._core.survival.likelihood import Outcome
 from renalis._data.migrations import upgraded_result
 from renalis._data.slots import check_samples
 from renalis._util.errors import InputError
@@ -69,3 +70,17 @@ def stored_result(adata: AnnData, tool: str, key: str | None = None) -> dict[str
     if (found := upgraded_result(adata.uns, tool, key)) is None:
         raise InputError(f"There is no result in uns[{key or tool!r}]; run renalis.tl.{tool} first.")
     return found
+
+
+def evaluation_part(adata: AnnData, key: str | None, name: str, needs: str) -> Any:
+    """What `tl.evaluate` stored under `name`, which only an evaluation with what it `needs` has."""
+    result = stored_result(adata, "evaluate", key)
+    if name not in result:
+        raise InputError(f"This evaluation has no {name} results; they need {needs}.")
+    return result[name]
+
+
+def outcome_in(table: pd.DataFrame) -> Outcome:
+    """From a survival model's held-out predictions."""
+    strata = pd.factorize(table["project"].astype(str), sort=True)[0]
+    return Outcome(table["days"].to_numpy(float), table["event"].to_numpy(bool), strata)

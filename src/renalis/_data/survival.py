@@ -41,6 +41,19 @@ def horizon_of(label: str) -> float | None:
     return float(match[1]) if match else None
 
 
+def meaning_of_alive(label: str) -> str:
+    """For the reports of a model that calls Alive or Dead; empty for any other label."""
+    if years := horizon_of(label):
+        return (
+            f"Dead means dead within {years:g} year{'s' * (years != 1)} of the start of follow-up; Alive, alive then."
+        )
+    return (
+        "Alive means alive at the last contact, however soon that came, and Dead means dead at any time. So a "
+        "probability here has no time frame and is not a chance of survival; the task survival gives one at 1, 3 and 5 "
+        "years."
+    ) * (label == VITAL_LABEL)
+
+
 def died(values: pd.Series) -> pd.Series:
     """1 for each way of writing dead, 0 for alive, and NaN for anything else."""
     text = as_text(values)

@@ -43,7 +43,7 @@ def _add_running(command: ArgumentParser) -> None:
 
 
 def _add_training(command: ArgumentParser) -> None:
-    command.add_argument("task", choices=["stage", "prognosis", "origin"], help="what to learn")
+    command.add_argument("task", choices=["stage", "prognosis", "survival", "origin"], help="what to learn")
     command.add_argument(
         "inputs", nargs="+", type=Path, metavar="INPUT", help="expression files, pooled on the genes they share"
     )
@@ -51,8 +51,9 @@ def _add_training(command: ArgumentParser) -> None:
         "--label", metavar="COLUMN", help="the classes (default: ajcc_pathologic_stage, vital_status or project)"
     )
     command.add_argument(
-        "--method", choices=["default", "paper", "ordinal", "rowspace", "ranks"],
-        help="the paper's recipe, or the task's default: ordinal, rowspace or ranks",
+        "--method", choices=["default", "paper", "ordinal", "rowspace", "ranks", "ridge", "lasso", "cost-hdl"],
+        help="the paper's recipe, or the task's default: ordinal, rowspace, ridge or ranks; "
+        "survival also has lasso and cost-hdl",
     )  # fmt: skip
     command.add_argument("--seed", type=int, default=0, help="of every random step (default: 0)")
     _add_reading(command)
@@ -74,6 +75,16 @@ def _add_training(command: ArgumentParser) -> None:
     prognosis.add_argument("--device", help="cpu (default), cuda, mps or auto")
     prognosis.add_argument(
         "--checkpoint", type=Path, metavar="DIR", help="paper: where to keep the state (train: beside the model)"
+    )
+
+    survival = command.add_argument_group("survival")
+    survival.add_argument(
+        "--covariate", action="append", metavar="COLUMN", help="such as stage, age or grade; may be given several times"
+    )
+    survival.add_argument("--n-genes", type=int, metavar="N", help="ridge: an assay panel of so many genes")
+    survival.add_argument("--alpha", type=float, help="lasso: its fraction of an elastic net's penalty (default: 1)")
+    survival.add_argument(
+        "--metastases", action="store_true", default=None, help="also take patients who have no primary tumour"
     )
 
 
@@ -109,6 +120,7 @@ def parser() -> ArgumentParser:
 
     train = add("train", "fit a model and save it", "MODEL", "the model file")
     _add_training(train)
+    train.add_argument("--coefficients", type=Path, metavar="FILE.csv", help="survival: also write the model's formula")
     for flag, purpose in {"patients": "values and stages, for dendrograms", "sample-ids": "ids too"}.items():
         train.add_argument(
             f"--store-{flag}", action="store_true", default=None, help=f"stage: save patients' {purpose}"

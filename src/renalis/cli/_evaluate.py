@@ -8,6 +8,7 @@ from renalis._util.errors import InputError
 from renalis._util.messages import info
 from renalis.cli._shared import check_outputs
 from renalis.cli._training import check_no_settings, labelled_samples, model_of
+from renalis.evaluation import time_to_event
 
 
 def run(arguments: Namespace) -> None:
@@ -22,11 +23,14 @@ def run(arguments: Namespace) -> None:
     if arguments.external_unit and not arguments.external:
         raise InputError("--external-unit is the unit of --external; give that, or use --unit.")
     (adata, *external), label = labelled_samples(
-        arguments, model.provenance_.label if arguments.model else model.default_label
+        arguments, model.provenance_.label if arguments.model else model.default_label, model.clinical_columns
     )
     design = {name: getattr(arguments, name) for name in ("folds", "repeats", "seed", "batch", "hold_out_batches")}
     tl.evaluate(adata, model, label, external=next(iter(external), None), refit=not arguments.model, **design)
     report.evaluation(adata, arguments.output)
-    for name, figures in adata.uns["evaluate"]["comparison"].iterrows():
-        info(f"Held out, {name}: " + ", ".join(f"{measure} {figures[measure]:.3f}" for measure in HEADLINE) + ".")
+    headline = time_to_event.HEADLINE if "c_index" in (result := adata.uns["evaluate"]) else HEADLINE
+    for name, figures in result["comparison"].iterrows():
+        info(f"Held out, {name}: " + ", ".join(f"{measure} {figures[measure]:.3f}" for measure in headline) + ".")
+    for line in time_to_event.summary(result):
+        info(line)
     info(f"Wrote metrics.json, predictions.csv and report.html in {arguments.output}.")

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
     drawing: dict[str, Any] = {"n_jobs": arguments.jobs} | (
         {"backend": resolve_backend(arguments.backend, "pvclust")} if arguments.backend else {}
     )
-    (adata,) = read_cohorts(arguments, [])
+    (adata,) = read_cohorts(arguments, model.clinical_columns)
     results = model.apply(
         adata, n_genes=10 if arguments.genes or arguments.report else None, features=bool(arguments.report)
     )
@@ -49,6 +49,6 @@ def run(arguments: Namespace) -> None:
         rn.io.write_table(piped, "-")
     calls, statuses = (
         ", ".join(f"{count} {name}" for name, count in values.value_counts().items())
-        for values in (table["prediction"].fillna("without a call"), table["status"])
+        for values in (table[model.call_column].fillna("without a call"), table["status"])
     )
     info(f"Wrote {arguments.output}: {calls}. Status: {statuses}.")

@@ -1,5 +1,8 @@
 """Whether a model knows the label, or only the batch that goes with it."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -46,36 +49,45 @@ def _within(table: pd.DataFrame, batch: np.ndarray, classes: list[str], weights:
     return mean_of_known(right / np.where(pairs > 0, pairs, np.nan))
 
 
-def batch_scores(table: pd.DataFrame, batches: pd.DataFrame, classes: list[str], seed: int) -> pd.DataFrame:
-    """A row per column of `batches`: the model's AUROC within them, which is NaN if no batch has two classes."""
+def scores_within(
+    table: pd.DataFrame, batches: pd.DataFrame, measure: str, within: Callable[..., np.ndarray], seed: int
+) -> pd.DataFrame:
+    """A row per column of `batches`: the model's `measure`, which `within` gives from a batch and the weightings."""
     weights, rows = resampled_weights(table["patient"], seed), {}
     for name, batch in batches.loc[table["sample"]].items():
         mixed = table["truth"].groupby(batch.to_numpy()).transform("nunique") > 1
         rows[name] = {"n_batches": batch.nunique(), "in_mixed_batches": mixed.mean()}
-        rows[name] |= with_interval("auroc_within", _within(table, batch.to_numpy(), classes, weights))
+        rows[name] |= with_interval(f"{measure}_within", within(batch.to_numpy(), weights=weights))
     return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def batch_scores(table: pd.DataFrame, batches: pd.DataFrame, classes: list[str], seed: int) -> pd.DataFrame:
+    """The same of the AUROC, which is NaN if no batch has two classes."""
+    return scores_within(table, batches, "auroc", partial(_within, table, classes=classes), seed)
 
 
 def batch_findings(result: dict) -> list[str]:
     """For the headline of an evaluation: a sentence per kind of batch."""
     findings, label = [], result["params"]["label"]
-    for name, row in result.get("batches", pd.DataFrame()).iterrows():
+    key, measure = ("c_index", "C-index") if "c_index" in result else ("auroc", "AUROC")
+    for name, figures in result.get("batches", pd.DataFrame()).iterrows():
+        row = figures.rename(lambda column: column.removeprefix(f"{key}_"))
         kind = f"the {name}" if name in (TCGA_SITE, "input file") else f"the batch ({name!r})"
-        alone = f"; {kind} alone gives {row['auroc_alone']:.3f}" if row.get("auroc_alone", np.nan) >= 0 else ""
+        alone = f"; {kind} alone gives {row['alone']:.3f}" if row.get("alone", np.nan) >= 0 else ""
         if row["in_mixed_batches"] == 0:
             findings.append(
                 f"{label!r} cannot be told from {kind}: each of the {row['n_batches']:.0f} batches holds one class, so "
                 "these figures may measure nothing but the batch."
             )
-        elif np.isnan(row["auroc_within"]):
+        elif np.isnan(row["within"]):
             findings.append(
                 f"No fold held two classes of one batch, so the model is not shown to know more than {kind}{alone}."
             )
         else:
             findings.append(
-                f"Within batches, by {kind}, the AUROC is {row['auroc_within']:.3f} "
-                f"({row['auroc_within_lower']:.2f} to {row['auroc_within_upper']:.2f}){alone}."
+                f"Within batches, by {kind}, the {measure} is {row['within']:.3f} "
+                f"({row['within_lower']:.2f} to {row['within_upper']:.2f}){alone}."
                 + " The model is not shown to know more than the batch."
-                * bool(row["auroc_within_lower"] <= 0.5)
+                * bool(row["within_lower"] <= 0.5)
             )
     return findings

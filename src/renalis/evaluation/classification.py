@@ -7,7 +7,7 @@ from anndata import AnnData
 
 from renalis._data.results import storable_names, storable_table
 from renalis._data.sample_types import NORMAL, OTHER, PRIMARY
-from renalis._data.samples import as_text, sample_kinds
+from renalis._data.samples import Labelled, as_text, check_classes, sample_kinds
 from renalis._data.stages import STAGE_GROUPS, read_stages
 from renalis._data.survival import has_follow_up
 from renalis.evaluation.baselines import baseline_calls, by_category, majority
@@ -18,6 +18,11 @@ from renalis.models._base import Model
 from renalis.models._stage import StageClassifier
 
 _KIND_NAMES = {PRIMARY: "primary tumours", NORMAL: "normal tissue", OTHER: "metastases and other tumours"}
+
+
+def check_rows(model: Model, cohort: AnnData, rows: Labelled, label: str) -> None:
+    """Refuse a cohort with nothing to tell apart."""
+    check_classes(rows, label, 1)
 
 
 def baselines(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,21 +12,27 @@ from joblib import Parallel, delayed
 
 from renalis._data.replicates import also_in, independent_patients
 from renalis._data.results import params, result_holder
-from renalis._data.samples import Labelled, as_classes, as_text, check_classes, class_key, patients
+from renalis._data.samples import Labelled, as_classes, as_text, class_key, patients
 from renalis._data.slots import column, read_account
 from renalis._data.survival import DAYS, VITAL_LABEL, follow_up, has_follow_up, horizon_of, with_horizon
 from renalis._data.units import in_memory, stated_unit
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import info, note, progress, quiet
-from renalis.evaluation import classification
+from renalis.evaluation import classification, time_to_event
 from renalis.evaluation.batches import batch_findings, batches_of
 from renalis.evaluation.estimators import SklearnClassifier
 from renalis.evaluation.scores import gene_stability
 from renalis.evaluation.splits import Split, batch_splits, patient_splits
 from renalis.models._base import Model
 from renalis.models._load import load
+from renalis.models._survival import SurvivalModel
 
 _GENES_PER_CLASS = 25
+
+
+def _scoring(model: Model) -> ModuleType:
+    """The module with the ``check_rows``, ``baselines`` and ``scores`` of this kind of model."""
+    return time_to_event if isinstance(model, SurvivalModel) else classification
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class _Task:
                 train = train if split.train.all() else train[split.train].copy()
                 model = replace(model).fit(train, self.label)
             batches = self.batches if self.tested is self.cohort else self.batches.iloc[:, :0]
-            tables = classification.baselines(model, train, test, self.label, batches) if self.baselines else {}
+            tables = _scoring(model).baselines(model, train, test, self.label, batches) if self.baselines else {}
             # No model can read the answer.
             test.obs = test.obs.drop(columns=[self.label, VITAL_LABEL, DAYS], errors="ignore")
             tables = {"model": model.apply(test).unchecked.drop(columns="model", errors="ignore"), **tables}
@@ -159,7 +166,7 @@ def evaluate(
     -------
     A copy if `copy`. Writes ``uns["evaluate"]``: ``accuracy``, ``balanced_accuracy``, ``macro_f1``, ``auroc``,
     ``pr_auc``, ``brier`` and ``macro_precision`` (means over folds, of every sample), and the tables that the
-    manual's page on evaluation describes.
+    manual's page on evaluation describes. For a `models.SurvivalModel`: ``c_index`` and what the page on survival does.
     """
     holder = result_holder(adata, copy)
     refit = not isinstance(model, str | Path) if refit is None else refit
@@ -175,7 +182,7 @@ def evaluate(
     tested = cohort = _labelled(in_memory(adata, unit, layer), label, [] if refit else [*model.provenance_.class_sizes])
     rows = model.targets(cohort, label)
     if refit:
-        check_classes(rows, label, 1)
+        _scoring(model).check_rows(model, cohort, rows, label)
     if external is not None:
         tested = _labelled(
             in_memory(external, stated_unit(external, layer) or unit, layer), label, [*rows.labels.unique()]
@@ -197,7 +204,8 @@ def evaluate(
         splits = batch_splits(patient, batches, rows, **design, seed=seed, also=also)
         design = {"folds": splits[-1].fold, "repeats": splits[-1].repeat, "held_out_batches": batches.columns[0]}
     else:
-        splits = patient_splits(patient, rows, label, **design, seed=seed, also=also)
+        each_class = _scoring(model) is classification  # a cohort may have no censored patient
+        splits = patient_splits(patient, rows, label, **design, seed=seed, also=also, each_class=each_class)
     info(rows.describe())
 
     try:
@@ -209,7 +217,7 @@ def evaluate(
     notes += [note(f"In {count} of {len(splits)} folds: {text}" if crossed else text) for text, count in counts.items()]
     names = [name for name in tables[0] if all(name in one for one in tables)]
     held_out = {name: pd.concat([one[name] for one in tables], ignore_index=True) for name in names}
-    result = classification.scores(model, held_out, tested, label, batches, seed) | {
+    result = _scoring(model).scores(model, held_out, tested, label, batches, seed) | {
         "class_sizes": rows.labels.value_counts().sort_index().rename_axis(None).to_frame("n_samples"),
         "left_out": rows.left_out,
         "notes": notes,
@@ -225,5 +233,6 @@ def evaluate(
     }
     if len(splits) > 1 and all(genes):
         result["stability"] = gene_stability(genes)
-    holder.uns[key_added or "evaluate"] = result | {"findings": list(map(note, batch_findings(result)))}
+    findings = [*result.get("findings", []), *batch_findings(result)]
+    holder.uns[key_added or "evaluate"] = result | {"findings": list(map(note, findings))}
     return holder if copy else None

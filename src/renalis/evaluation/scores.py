@@ -157,6 +157,12 @@ def gene_stability(lists: Sequence[list[str]]) -> dict[str, Any]:
     return {"jaccard": float(np.mean(overlaps)), "genes": fractions.rename_axis(None).to_frame("share_of_folds")}
 
 
+def status_fractions(table: pd.DataFrame) -> dict[str, Any]:
+    """Of the predictions with the status ok, and with each."""
+    fractions = {status: float((table["status"] == status).mean()) for status in STATUSES}
+    return {"ok_share": fractions["ok"], "status": fractions}
+
+
 def summarise(
     tables: Mapping[str, pd.DataFrame], groups: pd.DataFrame, classes: list[str], seed: int
 ) -> dict[str, Any]:
@@ -174,9 +180,8 @@ def summarise(
     return {
         **folds[list(MEASURES)].mean().to_dict(),
         "sd": folds[list(MEASURES)].std().to_dict(),
-        "ok_share": float((table["status"] == "ok").mean()),
+        **status_fractions(table),
         "ok": fold_means(table[table["status"] == "ok"], classes),
-        "status": {status: float((table["status"] == status).mean()) for status in STATUSES},
         "folds": folds,
         "comparison": pd.DataFrame.from_dict(comparison, orient="index"),
         "per_class": class_scores(table, classes, weights).assign(coverage=covered.groupby(level=0).mean()),

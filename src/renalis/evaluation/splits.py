@@ -22,19 +22,22 @@ class Split:
 
 
 def patient_splits(
-    patient: pd.Series, rows: Labelled, label: str, *, folds: int, repeats: int, seed: int, also: pd.Index | None = None
-) -> list[Split]:
+    patient: pd.Series, rows: Labelled, label: str, *, folds: int, repeats: int, seed: int,
+    also: pd.Index | None = None, each_class: bool = True,
+) -> list[Split]:  # fmt: skip
     """Stratified, repeated folds that depend only on the patients, their classes and `seed`.
 
     `patient` names each sample's, or any other group that must stay together. The samples in `also` have no
-    class; each is predicted with its patient's fold, or else dealt to one.
+    class; each is predicted with its patient's fold, or else dealt to one. With `each_class`, every fold must be
+    able to hold two.
     """
     check_count("folds", folds, 2)
     check_count("repeats", repeats)
     check_count("seed", seed, 0)
-    check_classes(rows, label, 1)
+    if each_class:
+        check_classes(rows, label, 1)
     sizes = rows.labels.value_counts()
-    if sizes.iloc[1] < folds:
+    if each_class and sizes.iloc[1] < folds:
         raise InputError(
             f"Class {sizes.index[1]!r} of {label!r} has {sizes.iloc[1]} patients, too few to split; "
             f"at least {folds} are needed, so use fewer folds or add patients."

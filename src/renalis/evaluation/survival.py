@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from renalis._core.survival.cox import fit_cox, p_of
+from renalis._core.survival.likelihood import Outcome
 from renalis._core.uncertainty.metrics import concordance, mean_of_known
 from renalis._data.results import probabilities_of
 from renalis._data.samples import as_text
 from renalis._data.stages import STAGE_GROUPS, STAGE_LABEL, STAGES, holds_stages, read_stages
-from renalis._data.survival import died, follow_up
+from renalis._data.survival import MIN_EVENTS, died, follow_up
 from renalis.evaluation.scores import resampled_weights, with_interval
-
-_MIN_DEATHS = 5
-_MAX_LOG_HAZARD = 20
 
 
 def _risk(table: pd.DataFrame, classes: list[str]) -> np.ndarray:
@@ -30,24 +29,16 @@ def _risk(table: pd.DataFrame, classes: list[str]) -> np.ndarray:
 
 def _cox(patients: pd.DataFrame, columns: list[str]) -> tuple[float, float]:
     """The log likelihood and the C-index of a Cox model on these columns."""
-    from scipy.optimize import minimize
-    from statsmodels.duration.hazard_regression import PHReg
-
     design = pd.get_dummies(patients[columns], drop_first=True, dtype=float).to_numpy(dtype=float)
     days, dead = patients["days"].to_numpy(), patients["died"].to_numpy(dtype=bool)
     if not design.size:
         return np.nan, np.nan
-    model = PHReg(days, design - design.mean(axis=0), dead.astype(int), ties="efron")
-    # Not model.fit: a stage in which nobody died has no finite hazard ratio, and Newton's steps fail on it.
-    bounds = [(-_MAX_LOG_HAZARD / spread, _MAX_LOG_HAZARD / spread) for spread in np.ptp(design, axis=0).clip(1e-9)]
-    fit = minimize(lambda b: -model.loglike(b), np.zeros(len(bounds)), jac=lambda b: -model.score(b), bounds=bounds)
-    return -fit.fun, concordance(days, dead, design @ fit.x, np.ones((1, len(days))))[0]
+    fit = fit_cox(design, Outcome(days, dead, np.zeros(len(days), int)))
+    return fit.log_likelihood, concordance(days, dead, design @ fit.coefficients, np.ones((1, len(days))))[0]
 
 
 def _of_group(patients: pd.DataFrame, seed: int) -> dict[str, float]:
     """Means over the repeats; of the test's p, the median."""
-    from scipy.stats import chi2
-
     repeats = [part.sort_values("sample") for _, part in patients.groupby("repeat")]
     first = repeats[0]
     days, dead, weights = (
@@ -60,11 +51,11 @@ def _of_group(patients: pd.DataFrame, seed: int) -> dict[str, float]:
     row |= with_interval("c_index", mean_of_known(np.array(by_repeat))) | {"c_subtype": _cox(first, ["project"])[1]}
 
     staged = [part.dropna(subset="stage") for part in repeats]
-    if staged[0]["died"].sum() < _MIN_DEATHS:
+    if staged[0]["died"].sum() < MIN_EVENTS:
         return row
     likelihood, row["c_stage"] = _cox(staged[0], ["project", "stage"])
     richer, concordant = np.transpose([_cox(part, ["project", "stage", "risk"]) for part in staged])
-    p_value = np.median(chi2.sf(2 * (richer - likelihood), 1))
+    p_value = np.median(list(map(p_of, 2 * (richer - likelihood))))
     return row | {"c_stage_and_expression": concordant.mean(), "p_adds_to_stage": p_value}
 
 
@@ -87,6 +78,6 @@ def survival_scores(table: pd.DataFrame, tested: AnnData, classes: list[str], se
     rows = {
         name or "no project": _of_group(part, seed)
         for name, part in groups.items()
-        if part["risk"].notna().all() and part["died"].sum() >= _MIN_DEATHS * table["repeat"].nunique() > 0
+        if part["risk"].notna().all() and part["died"].sum() >= MIN_EVENTS * table["repeat"].nunique() > 0
     }
     return result | ({"table": pd.DataFrame.from_dict(rows, orient="index")} if rows else {})

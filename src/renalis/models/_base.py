@@ -56,6 +56,7 @@ class Model(ABC):
     kind: ClassVar[str]
     default_label: ClassVar[str]
     methods: ClassVar[dict[str, Method]]  # the first is the default
+    call_column: ClassVar[str] = "prediction"
 
     method: str | None = None
     seed: int = 0
@@ -98,6 +99,11 @@ class Model(ABC):
     def steps(self) -> Method:
         """How the shared steps treat the chosen method."""
         return self.methods[str(self.method)]
+
+    @property
+    def clinical_columns(self) -> Sequence[str]:
+        """The columns of `obs` that prediction reads, which a reader must not take for genes."""
+        return ()
 
     @abstractmethod
     def targets(self, adata: AnnData, label: str) -> Labelled:

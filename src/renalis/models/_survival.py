@@ -110,6 +110,7 @@ class SurvivalModel(Model):
 
     kind: ClassVar[str] = "survival"
     default_label: ClassVar[str] = VITAL_LABEL
+    call_column: ClassVar[str] = "risk_group"
     methods: ClassVar = {"ridge": Method(n_folds=10), "lasso": Method(n_folds=10), "cost-hdl": Method(n_folds=4)}
     strata_: ClassVar[list[str]]
     covariates_: ClassVar[list[Covariate]]
@@ -152,6 +153,11 @@ class SurvivalModel(Model):
     def steps(self) -> Method:
         """As `Model.steps`; but no gene of a panel can be estimated from the few others."""
         return super().steps if self.n_genes is None else super().steps._replace(min_coverage=1.0)
+
+    @property
+    def clinical_columns(self) -> Sequence[str]:
+        """The covariates."""
+        return self.covariates
 
     def targets(self, adata: AnnData, label: str = VITAL_LABEL) -> Labelled:
         """The followed tumours, one per patient, as Dead or Alive. If any have every covariate, only those."""
@@ -305,8 +311,8 @@ class SurvivalModel(Model):
         A row per ``term``, with its ``symbol`` and ``role``. A ``gene`` adds its ``coefficient`` times the distance of
         its normalised expression from its ``mean``, which counts up to ``limit`` either way. A ``reference`` gene's
         ``mean`` is its usual expression, for the size factor. A ``covariate`` adds its coefficient times its value, and
-        the ``intercept`` of the sample's project is added last. With covariates, ``coefficient_adjusted`` is for samples
-        that have them. With several projects, each has its own column ``mean_<project>``.
+        the ``intercept`` of the sample's project is added last. With covariates, ``coefficient_adjusted`` is for
+        samples that have them. With several projects, each has its own column ``mean_<project>``.
 
         Examples
         --------

@@ -21,7 +21,7 @@ from renalis.models._cohort import Cohort
 from renalis.models._prognosis import RANK
 
 # The fewest whose median is steady.
-_PANEL_REFERENCES = 10
+PANEL_REFERENCES = 10
 # About seventy reads in the median patient, which an assay measures reliably.
 _WELL_EXPRESSED = 3.0
 
@@ -105,10 +105,10 @@ class Standardised:
 def _on_few_references(cohort: Cohort, preferred: np.ndarray) -> Cohort:
     """The cohort as an assay would normalise it: by only the steadiest of its reference genes."""
     references = np.flatnonzero(cohort.normaliser.references)
-    if len(references) <= _PANEL_REFERENCES:
+    if len(references) <= PANEL_REFERENCES:
         return cohort
     steadiest = references[np.lexsort([cohort.x[:, references].var(axis=0), ~preferred[references]])]
     genes: pd.DataFrame = cohort.normaliser.genes.copy()
-    genes.iloc[steadiest[_PANEL_REFERENCES:], genes.columns.get_loc("reference")] = np.nan
+    genes.iloc[steadiest[PANEL_REFERENCES:], genes.columns.get_loc("reference")] = np.nan
     normaliser = replace(cohort.normaliser, genes=genes)
     return replace(cohort, normaliser=normaliser, normalised=normaliser.rescaled(cohort.normalised))

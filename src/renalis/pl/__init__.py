@@ -1,13 +1,15 @@
 """Plots of results that the tools stored. Each takes and returns matplotlib axes."""
 
 from renalis.pl._dendrogram import dendrogram
-from renalis.pl._evaluation import calibration, confusion, gene_stability, roc, survival
+from renalis.pl._evaluation import calibration, confusion, gene_stability, roc
 from renalis.pl._genes import cv_lasso, intervals, lasso_frequency, panel_overlap, relief_weights
 from renalis.pl._models import gene_contributions, loss_curves
 from renalis.pl._origin import deg_overlap, volcano
 from renalis.pl._samples import feature_map, mds
+from renalis.pl._survival import auc_over_time, hazard_ratios, panel_sizes, survival, survival_curves
 
 __all__ = [
+    "auc_over_time",
     "calibration",
     "confusion",
     "cv_lasso",
@@ -16,13 +18,16 @@ __all__ = [
     "feature_map",
     "gene_contributions",
     "gene_stability",
+    "hazard_ratios",
     "intervals",
     "lasso_frequency",
     "loss_curves",
     "mds",
     "panel_overlap",
+    "panel_sizes",
     "relief_weights",
     "roc",
     "survival",
+    "survival_curves",
     "volcano",
 ]

@@ -7,10 +7,10 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from renalis._data.results import probabilities_of, stored_result
-from renalis._data.survival import DAYS_PER_YEAR
+from renalis._data.results import evaluation_part, probabilities_of, stored_result
 from renalis._util.errors import InputError, check_choice
 from renalis.pl._style import BLUE, GREY, axes, colours, dashes, gene_rows, legend, literal
+from renalis.pl._survival import survival_calibration
 
 _MAX_NUMBERED = 16
 
@@ -21,18 +21,17 @@ def _classes(result: dict[str, Any]) -> list[str]:
     return classes[1:] if len(classes) == 2 else classes
 
 
-def _part(adata: AnnData, key: str | None, name: str, needs: str) -> dict[str, Any]:
-    result = stored_result(adata, "evaluate", key)
-    if name not in result:
-        raise InputError(f"This evaluation has no {name} results; they need {needs}.")
-    return result[name]
+def _of_classifier(adata: AnnData, key: str | None) -> dict[str, Any]:
+    if "c_index" in (result := stored_result(adata, "evaluate", key)):
+        raise InputError("A survival model calls no classes; draw survival, auc_over_time or hazard_ratios.")
+    return result
 
 
 def roc(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the mean ROC curve of `tl.evaluate`'s folds; with two classes, also each fold's."""
     from sklearn.metrics import roc_curve
 
-    result = stored_result(adata, "evaluate", key)
+    result = _of_classifier(adata, key)
     classes, ax, grid = _classes(result), axes(ax, (4.4, 4.4)), np.linspace(0, 1, 501)
     for name, colour in colours(classes).items():
         curves = []
@@ -54,11 +53,13 @@ def roc(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Ax
 def calibration(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw how often a class was true against the probability that it was given, with 95% intervals.
 
-    With more than two classes, all their probabilities are pooled.
+    With more than two classes, all their probabilities are pooled. For a survival model it is the Kaplan-Meier
+    survival against the predicted one, at 1, 3 and 5 years.
     """
     from statsmodels.stats.proportion import proportion_confint
 
-    result = stored_result(adata, "evaluate", key)
+    if "c_index" in (result := stored_result(adata, "evaluate", key)):
+        return survival_calibration(adata, key, ax)
     classes, table = _classes(result), result["predictions"].dropna(subset="prediction")
     actual = table["truth"].to_numpy(dtype=str)[:, None] == np.array(classes)
     pairs = pd.DataFrame({"given": probabilities_of(table, classes).ravel(), "true": actual.ravel().astype(float)})
@@ -80,7 +81,7 @@ def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None 
     Shades are fractions of each true class; numbers are counts over all repeats.
     """
     if classifier is None:
-        table = stored_result(adata, "evaluate", key)["predictions"]
+        table = _of_classifier(adata, key)["predictions"]
     else:
         table = stored_result(adata, "compare_origin", key)["predictions"]
         check_choice("classifier", classifier, list(table["classifier"].unique()))
@@ -115,40 +116,9 @@ def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None 
     return ax
 
 
-def survival(adata: AnnData, *, project: str | None = None, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw Kaplan-Meier curves by the class called in `tl.evaluate`'s first repeat, for all or one `project`."""
-    from statsmodels.duration.survfunc import SurvfuncRight
-
-    patients = _part(adata, key, "survival", "obs['vital_status'] and obs['survival_days']")["patients"]
-    patients = patients[patients["repeat"] == 1]
-    if project is not None:
-        check_choice("project", project, list(patients["project"].unique()))
-        patients = patients[patients["project"] == project]
-    ax, classes = axes(ax), sorted(patients["prediction"].unique())
-    for name, colour in colours(classes).items():
-        group = patients[patients["prediction"] == name]
-        years = group["days"].to_numpy() / DAYS_PER_YEAR
-        with np.errstate(divide="ignore", invalid="ignore"):  # of the standard error, once nobody is left
-            curve = SurvfuncRight(years, group["died"].to_numpy(dtype=int))
-        times, alive = np.array([0, *curve.surv_times, years.max()]), np.array([1, *curve.surv_prob])
-        style = {"color": colour, "linestyle": dashes(classes)[name], "label": f"called {literal(name)} ({len(group)})"}
-        ax.step(times, [*alive, alive[-1]], where="post", **style)
-        censored = years[~group["died"].to_numpy(dtype=bool)]
-        ax.plot(
-            censored,
-            alive[np.searchsorted(curve.surv_times, censored, "right")],
-            "|",
-            color=colour,
-            markersize=3,
-            alpha=0.5,
-        )
-    ax.set(xlabel="Years", ylabel="Fraction alive", ylim=(0, 1.02), title=literal(project or ""))
-    return legend(ax, "best")
-
-
 def gene_stability(adata: AnnData, *, n_genes: int = 20, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw how many of `tl.evaluate`'s folds had a gene among their strongest."""
-    genes = _part(adata, key, "stability", "folds of a renalis model")["genes"].head(n_genes)
+    genes = evaluation_part(adata, key, "stability", "folds of a renalis model")["genes"].head(n_genes)
     ax = gene_rows(ax, genes.index)
     ax.barh(range(len(genes)), genes["share_of_folds"], color=BLUE)
     ax.set(xlabel="Fraction of folds", xlim=(0, 1))

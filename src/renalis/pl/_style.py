@@ -15,6 +15,7 @@ BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE, _ = _PALETTE
 GREY, PALE = "#777777", "#CCCCCC"
 _FIXED = {
     "Alive": BLUE, "Dead": VERMILION,
+    "low": BLUE, "intermediate": ORANGE, "high": VERMILION,
     "early": BLUE, "late": VERMILION, "normal": GREEN,
     "I": BLUE, "II": GREEN, "III": VERMILION, "IV": PURPLE,
 }  # fmt: skip

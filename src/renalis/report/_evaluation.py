@@ -11,6 +11,7 @@ from anndata import AnnData
 
 from renalis import pl
 from renalis._data.results import stored_result
+from renalis._data.survival import meaning_of_alive
 from renalis._util.files import StrPath, atomic_write
 from renalis.io._write import write_table
 from renalis.report._page import svg, write_page
@@ -29,20 +30,29 @@ def _plain(value: Any) -> Any:
     return None if pd.isna(value) else np.asarray(value).item()
 
 
+def _sizes(result: dict[str, Any]) -> dict[str, tuple[float, float]]:
+    """Of each plot that this result has."""
+    if "c_index" in result:
+        height = 1.3 + 0.55 * result.get("hazard_ratios", pd.DataFrame({"term": []}))["term"].nunique()
+        sizes = {"auc_over_time": (5.4, 3.4), "calibration": (4.2, 4.2), "panel_sizes": (4.4, 3.6)}
+        return {name: size for name, size in (sizes | {"hazard_ratios": (6.8, height)}).items() if name in result}
+    side = max(3.6, 2.2 + 0.4 * len(result["class_sizes"])) if len(result["class_sizes"]) < 17 else 9
+    return {"roc": (4.2, 4.2), "calibration": (4.2, 4.2), "confusion": (side + 0.4, side)}
+
+
 def _figures(adata: AnnData, key: str | None) -> dict[str, Any]:
     result = stored_result(adata, "evaluate", key)
-    side = max(3.6, 2.2 + 0.4 * len(result["class_sizes"])) if len(result["class_sizes"]) < 17 else 9
-    sizes = {"roc": (4.2, 4.2), "calibration": (4.2, 4.2), "confusion": (side + 0.4, side)}
-    if "stability" in result:
-        sizes["gene_stability"] = (4.4, 4.6)
+    sizes = _sizes(result) | ({"gene_stability": (4.4, 4.6)} if "stability" in result else {})
     figures: dict[str, Any] = {
         name: svg(partial(getattr(pl, name), adata, key=key), size) for name, size in sizes.items()
     }
-    if "survival" in result:
-        projects = sorted(set(result["survival"]["patients"]["project"]) - {""})
-        apart = projects if 1 < len(projects) < _MAX_SURVIVAL_PLOTS and "table" in result["survival"] else []
+    if "survival" in result or "risk_groups" in result:
+        timed = "risk_groups" in result
+        patients = result["predictions"].dropna(subset="risk_group") if timed else result["survival"]["patients"]
+        projects = sorted(set(patients["project"]) - {""})
+        apart = projects if 1 < len(projects) < _MAX_SURVIVAL_PLOTS and (timed or "table" in result["survival"]) else []
         figures["survival"] = [
-            svg(partial(pl.survival, adata, project=name, key=key), (4.4, 3.4)) for name in [None, *apart]
+            svg(partial(pl.survival, adata, project=name, key=key), (4.4, 4.2)) for name in [None, *apart]
         ]
     return figures
 
@@ -58,4 +68,8 @@ def evaluation(adata: AnnData, folder: StrPath, *, key: str | None = None) -> No
     with atomic_write(folder, folder=True) as draft:
         (draft / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
         write_table(table, draft / "predictions.csv")
-        write_page(draft / "report.html", "evaluation.html", title="Evaluation", metrics=metrics, figures=figures)
+        template = "survival_evaluation.html" if "c_index" in result else "evaluation.html"
+        meaning = meaning_of_alive(result["params"]["label"])
+        write_page(
+            draft / "report.html", template, title="Evaluation", metrics=metrics, figures=figures, meaning=meaning
+        )

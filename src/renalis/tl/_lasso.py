@@ -122,7 +122,7 @@ def cv_lasso(
     family
         ``"cox"`` for the time to the event, from ``obs["survival_days"]``. By default binomial or multinomial.
     covariates, strata
-        For ``"cox"``: columns of `obs` that enter unpenalised, and one whose groups each have their own baseline hazard.
+        For ``"cox"``: columns of `obs` that enter unpenalised, and one whose groups each get a baseline hazard.
     ties
         For ``"cox"``: ``"breslow"``, the default as in glmnet, or ``"efron"`` as in ``coxph``.
     penalty_factors

@@ -88,7 +88,7 @@ class _Problem:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         classes, rows, genes = len(self.y), int(fitted.sum()), len(self.sd)
         start = self._fractions[1e-2 if rows < genes else 1e-4] if self.given_lambdas is None else self.given_lambdas
-        capacity = classes * (min(genes, rows) + np.count_nonzero(self.penalty == 0)) + 32
+        capacity = classes * (min(genes, rows) + int(np.count_nonzero(self.penalty == 0))) + 32
         while True:
             lambdas = start.copy()
             etas = np.empty((len(lambdas), *self.y.shape))

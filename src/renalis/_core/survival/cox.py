@@ -67,3 +67,10 @@ def drift_statistics(x: np.ndarray, outcome: Outcome, coefficients: np.ndarray, 
     score, variance = time @ residuals, drifting - mixed @ _inverse(constant) @ mixed
     each = np.square(score) / np.where(variance.diagonal() > 0, variance.diagonal(), np.nan)
     return np.append(each, score @ _inverse(variance) @ score)
+
+
+def p_of(chi_square: float, degrees: int = 1) -> float:
+    """The upper tail, which stays exact where one minus the lower would be 0."""
+    from scipy.special import chdtrc
+
+    return float(chdtrc(degrees, max(chi_square, 0)))

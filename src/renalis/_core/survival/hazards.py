@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from renalis._core.survival.cox import fit_cox
+from renalis._core.survival.cox import fit_cox, p_of
 from renalis._core.survival.likelihood import Outcome, PartialLikelihood
 
 # Curves are kept on a grid, so that a model holds no patient's day of death.
@@ -30,7 +30,7 @@ def cumulative_hazard(outcome: Outcome, eta: np.ndarray, stratum: int, days: np.
     return np.append(0, steps.cumsum())[np.searchsorted(when, days, "right")]
 
 
-def _stratum_offsets(outcome: Outcome, eta: np.ndarray, n_strata: int) -> np.ndarray:
+def log_event_ratios(outcome: Outcome, eta: np.ndarray, n_strata: int) -> np.ndarray:
     """Each stratum's log of observed over expected events. Half an event on each side keeps it finite."""
     pooled = outcome._replace(strata=np.zeros_like(outcome.strata))
     expected = np.exp(eta) * cumulative_hazard(pooled, eta, 0, outcome.days)
@@ -64,8 +64,6 @@ class HazardModel:
         cls, x: np.ndarray, outcome: Outcome, n_strata: int, days_per_year: float, score: np.ndarray | None = None
     ) -> Self:
         """From the terms `x`, after a held-out gene `score` if there is one. A higher one never lowers the risk."""
-        from scipy.special import chdtrc
-
         terms = x if score is None else np.column_stack([score, x])
         coefficients, _, reached = fit_cox(terms, outcome)
         if score is not None and coefficients[0] < (least := _LEAST_SLOPE / max(score.std(), 1e-6)):
@@ -73,7 +71,7 @@ class HazardModel:
             coefficients = np.append(least, others)
         ratio = 2 * (reached - PartialLikelihood(outcome).log(np.zeros(len(x))))
         eta = terms @ coefficients
-        offsets = _stratum_offsets(outcome, eta - eta.mean(), n_strata)
+        offsets = log_event_ratios(outcome, eta - eta.mean(), n_strata)
         offsets -= (eta + offsets[outcome.strata]).mean()
         risk = eta + offsets[outcome.strata]
 
@@ -83,7 +81,7 @@ class HazardModel:
         for stratum in np.unique(outcome.strata[outcome.event]):
             followed = grid <= supported_days(outcome.days[outcome.strata == stratum])
             cumulative[stratum, followed] = cumulative_hazard(outcome, risk, stratum, grid[followed])
-        p_value = float(chdtrc(max(len(coefficients), 1), max(ratio, 0)))
+        p_value = p_of(ratio, max(len(coefficients), 1))
         return cls(coefficients, offsets, cumulative, _smoothed_percentiles(risk), p_value)
 
     @property

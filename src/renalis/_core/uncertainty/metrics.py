@@ -10,13 +10,14 @@ CLASS_MEASURES = ("accuracy", "precision", "sensitivity", "specificity", "f1", "
 _BINS, _CHANCE_DRAWS = 10, 200
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+    """The quotient where `bottom` is above 0."""
     return np.divide(top, bottom, out=np.full(np.shape(top), otherwise, float), where=bottom > 0)
 
 
 def mean_of_known(values: np.ndarray, axis: int = 0) -> np.ndarray:
     """The mean without the NaNs; NaN where there is nothing else."""
-    return _ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
+    return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
 
 
 def _of_one_class(actual: np.ndarray, called: np.ndarray, probability: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -28,11 +29,11 @@ def _of_one_class(actual: np.ndarray, called: np.ndarray, probability: np.ndarra
     steps = np.flatnonzero(np.diff(probability[order], prepend=np.inf))
     found, seen = (np.add.reduceat(weights[:, order] * kind, steps, axis=1) for kind in (actual[order], 1))
     so_far = found.cumsum(axis=1)
-    auroc = _ratio(((seen - found) * (so_far - found / 2)).sum(axis=1), positives * negatives)
-    pr_auc = _ratio((found * _ratio(so_far, seen.cumsum(axis=1), 0)).sum(axis=1), positives)
+    auroc = ratio(((seen - found) * (so_far - found / 2)).sum(axis=1), positives * negatives)
+    pr_auc = ratio((found * ratio(so_far, seen.cumsum(axis=1), 0)).sum(axis=1), positives)
     measures = [
-        _ratio(hits + rejections, total), _ratio(hits, calls, 0), _ratio(hits, positives),
-        _ratio(rejections, negatives), _ratio(2 * hits, positives + calls), auroc, pr_auc,
+        ratio(hits + rejections, total), ratio(hits, calls, 0), ratio(hits, positives),
+        ratio(rejections, negatives), ratio(2 * hits, positives + calls), auroc, pr_auc,
     ]  # fmt: skip
     return np.where(positives > 0, measures, np.nan)
 
@@ -54,7 +55,7 @@ def weighted_scores(
     macro = dict(zip(CLASS_MEASURES, mean_of_known(by_class), strict=True))
     # With two classes the Brier score is by custom that of one of them.
     squares = np.square(probabilities - actual).sum(axis=1) / (2 if len(classes) == 2 else 1)
-    accuracy, brier = (_ratio(weights @ values, weights.sum(axis=1)) for values in (truth == calls, squares))
+    accuracy, brier = (ratio(weights @ values, weights.sum(axis=1)) for values in (truth == calls, squares))
     overall = [accuracy, macro["sensitivity"], macro["f1"], macro["auroc"], macro["pr_auc"], brier, macro["precision"]]
     return np.array(overall), by_class
 
@@ -81,10 +82,17 @@ def calibration_errors(actual: np.ndarray, probabilities: np.ndarray, rng: np.ra
     return errors / probabilities.size
 
 
-def concordance(days: np.ndarray, died: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Harrell's C for each weighting: of the pairs whose order of death is known, the fraction in `risk`'s order."""
+def concordant_pairs(
+    days: np.ndarray, died: np.ndarray, risk: np.ndarray, weights: np.ndarray, death_weights: np.ndarray | None = None
+) -> np.ndarray:
+    """For each weighting: the pairs in `risk`'s order, and all whose order of death is known."""
     deaths = np.flatnonzero(died)
     outlived = (days > days[deaths, None]) | ((days == days[deaths, None]) & ~died)
     right = outlived * ((1 + np.sign(risk[deaths, None] - risk)) / 2)
-    agreeing, known = ((weights[:, deaths] @ pairs * weights).sum(axis=1) for pairs in (right, outlived.astype(float)))
-    return _ratio(agreeing, known)
+    of_deaths = weights[:, deaths] * (1 if death_weights is None else death_weights[deaths])
+    return np.array([(of_deaths @ pairs * weights).sum(axis=1) for pairs in (right, outlived.astype(float))])
+
+
+def concordance(days: np.ndarray, died: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Harrell's C for each weighting."""
+    return ratio(*concordant_pairs(days, died, risk, weights))
