@@ -3,7 +3,8 @@
 #' Refits the model, gene selection included, in each of the patient-wise folds, beside simple baselines.
 #'
 #' @inheritParams train_stage
-#' @param task `"stage"`, `"prognosis"` or `"origin"`.
+#' @param task `"stage"`, `"prognosis"`, `"origin"` or `"survival"`. The last takes a `Surv` as its `label`, and the
+#'   settings of [train_survival()], such as `covariates` and `n_genes`.
 #' @param folds,repeats,seed Of the cross-validation: by default 5 folds, 3 times.
 #' @param batch,hold_out_batches The column of batches, by default one so named, the input file or TCGA's site; and
 #'   whether each fold holds out whole batches.
@@ -12,13 +13,14 @@
 #'   it is a `renalis_samples`, which states its own.
 #' @return A `renalis_evaluation`: a list of `accuracy`, `balanced_accuracy`, `macro_f1`, `auroc`, `pr_auc` and `brier`,
 #'   with data frames such as `comparison`, `per_class` and `predictions`. Its `plot()` takes a `type`: `"roc"`,
-#'   `"calibration"`, `"confusion"`, `"survival"` or `"gene_stability"`.
+#'   `"calibration"`, `"confusion"`, `"survival"` or `"gene_stability"`. For survival it holds `c_index`, `uno_c`,
+#'   `hazard_ratios` and `risk_groups`, and also plots `"hazard_ratios"`, `"auc_over_time"` and `"panel_sizes"`.
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' result <- evaluate_model(kipan("TCGA-KIRP")[1:300, ], "stage", folds = 2, repeats = 1)
 #' result
 #' @export
-evaluate_model <- function(x, task = c("stage", "prognosis", "origin"), label = NULL, unit = NULL, clinical = NULL,
-                           method = NULL, horizon = NULL, folds = NULL, repeats = NULL, seed = 0, external = NULL,
+evaluate_model <- function(x, task = c("stage", "prognosis", "origin", "survival"), label = NULL, unit = NULL,
+                           clinical = NULL, method = NULL, horizon = NULL, folds = NULL, repeats = NULL, seed = 0, external = NULL,
                            external_unit = if (!inherits(external, "renalis_samples")) unit, external_label = NULL,
                            batch = NULL, hold_out_batches = FALSE, ...) {
   data <- list(x = to_parts(x, unit, clinical, label, options = list(...)))
@@ -41,14 +43,15 @@ print.renalis_evaluation <- function(x, ...) {
   ranged <- function(name) {
     do.call(sprintf, c("%.3f (%.2f-%.2f)", x$comparison[paste0(name, c("", "_lower", "_upper"))], use.names = FALSE))
   }
-  measures <- c("accuracy", "balanced_accuracy", "macro_f1", "auroc")
+  measures <- intersect(c("accuracy", "balanced_accuracy", "macro_f1", "auroc", "c_index", "uno_c"), names(x))
   print(data.frame(sapply(measures, ranged, simplify = FALSE), row.names = rownames(x$comparison)))
+  if (!is.null(x$hazard_ratios)) print(x$hazard_ratios[c("term", "model", "hazard_ratio", "lower", "upper", "p")], digits = 3)
   writeLines(strwrap(x$findings))
   invisible(x)
 }
 
 #' @export
-plot.renalis_evaluation <- function(x, type = "roc", ...) {
+plot.renalis_evaluation <- function(x, type = if (is.null(x$c_index)) "roc" else "survival", ...) {
   image <- tempfile(fileext = ".png")
   old <- graphics::par(mar = rep(0, 4))
   on.exit({

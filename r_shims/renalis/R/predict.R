@@ -38,10 +38,10 @@ predict_origin <- function(x, unit = NULL, model, ...) call_samples(x, unit, mod
 #' @export
 predict.renalis_model <- function(object, newdata, unit = NULL, ...) call_samples(newdata, unit, object, ...)
 
-call_samples <- function(x, unit, model, ...) {
-  reply <- ask("predict", list(x = to_parts(x, unit, options = list(...)), model = model_data(model)), other_options(...))
+call_samples <- function(x, unit, model, ..., clinical = NULL) {
+  reply <- ask("predict", list(x = to_parts(x, unit, clinical, options = list(...)), model = model_data(model)), other_options(...))
   trees <- if (!is.null(reply$trees)) lapply(reply$trees, as_tree)
-  structure(reply$calls, dendrograms = trees, class = c("renalis_calls", "data.frame"))
+  with_curves(structure(reply$calls, dendrograms = trees, class = c("renalis_calls", "data.frame")), reply$curves)
 }
 
 #' Each sample's dendrogram
@@ -70,7 +70,7 @@ explain_calls <- function(x, unit = NULL, model = "kirp-stage", n_genes = 10, ..
 #' @export
 print.renalis_calls <- function(x, digits = 2, ...) {
   shown <- as.data.frame(x)
-  chances <- startsWith(names(shown), "p_")
+  chances <- grepl("^(p_|survival_)|_(score|percentile)$", names(shown))
   shown[chances] <- lapply(shown[chances], round, digits)
   print(shown, ...)
   invisible(x)

@@ -121,7 +121,11 @@ to_parts <- function(x, unit = NULL, clinical = NULL, label = NULL, need_ids = T
   }
   if (!is.null(reading$tx2gene)) reading$tx2gene <- path.expand(reading$tx2gene)
   needed <- if (length(label) == 1) label else if (!is.null(clinical)) c("ajcc_pathologic_stage", "vital_status")
+  if (inherits(label, "Surv")) {
+    labels <- parts_of_surv(label, reading[["time_unit"]])
+    needed <- reading$time_unit <- NULL
+  }
   c(parts, list(given_unit = unit, clinical = clinical, labels = labels, reading = reading, needed = as.character(needed)))
 }
 
-label_column <- function(label) if (length(label) > 1) "label" else label
+label_column <- function(label) if (inherits(label, "Surv")) NULL else if (length(label) > 1) "label" else label

@@ -6,7 +6,7 @@
 \usage{
 evaluate_model(
   x,
-  task = c("stage", "prognosis", "origin"),
+  task = c("stage", "prognosis", "origin", "survival"),
   label = NULL,
   unit = NULL,
   clinical = NULL,
@@ -27,7 +27,8 @@ evaluate_model(
 \item{x}{Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
 \code{SummarizedExperiment}, a \code{renalis_samples}, or paths of files.}
 
-\item{task}{\code{"stage"}, \code{"prognosis"} or \code{"origin"}.}
+\item{task}{\code{"stage"}, \code{"prognosis"}, \code{"origin"} or \code{"survival"}. The last takes a \code{Surv} as its \code{label}, and the
+settings of \code{\link[=train_survival]{train_survival()}}, such as \code{covariates} and \code{n_genes}.}
 
 \item{label}{A column of the samples' labels, or the labels themselves: one per sample, in order or named. By
 default \code{ajcc_pathologic_stage}, \code{vital_status} or \code{project}.}
@@ -57,7 +58,8 @@ whether each fold holds out whole batches.}
 \value{
 A \code{renalis_evaluation}: a list of \code{accuracy}, \code{balanced_accuracy}, \code{macro_f1}, \code{auroc}, \code{pr_auc} and \code{brier},
 with data frames such as \code{comparison}, \code{per_class} and \code{predictions}. Its \code{plot()} takes a \code{type}: \code{"roc"},
-\code{"calibration"}, \code{"confusion"}, \code{"survival"} or \code{"gene_stability"}.
+\code{"calibration"}, \code{"confusion"}, \code{"survival"} or \code{"gene_stability"}. For survival it holds \code{c_index}, \code{uno_c},
+\code{hazard_ratios} and \code{risk_groups}, and also plots \code{"hazard_ratios"}, \code{"auc_over_time"} and \code{"panel_sizes"}.
 }
 \description{
 Refits the model, gene selection included, in each of the patient-wise folds, beside simple baselines.

@@ -14,9 +14,19 @@ from renalis._util.errors import InputError, check_choice
 from renalis._util.files import atomic_write
 from renalis.io.formats.experiment import to_parts
 from renalis.models._load import new_model
+from renalis.models._survival import SurvivalModel
 
 Samples = dict[str, Any]
-_EVALUATION_PLOTS = ("roc", "calibration", "confusion", "survival", "gene_stability")
+_EVALUATION_PLOTS = (
+    "roc",
+    "calibration",
+    "confusion",
+    "survival",
+    "gene_stability",
+    "hazard_ratios",
+    "auc_over_time",
+    "panel_sizes",
+)
 
 
 def version() -> str:
@@ -51,6 +61,7 @@ def _kept(model: "rn.models.Model") -> dict[str, Any]:
         "description": model.describe(),
         "genes": model.genes_,
         "class_genes": model.class_genes(),
+        "coefficients": model.coefficients() if isinstance(model, SurvivalModel) and model.is_linear else None,
         "file": written(model.save, "model"),
     }
 
@@ -78,6 +89,11 @@ def _tree(adata: AnnData) -> dict[str, Any]:
     return {"edges": result["edges"], "samples": adata.obs, "settings": result["params"]}
 
 
+def _curves(model: SurvivalModel, calls: pd.DataFrame) -> dict[str, Any]:
+    curves = model.survival_curves(calls)
+    return {"years": curves.index, "samples": curves.columns, "values": curves.to_numpy()}
+
+
 def predict(
     x: Samples, model: bytes | np.ndarray, kind: str | None = None, dendrogram: bool = False, **options: Any
 ) -> dict[str, Any]:
@@ -88,7 +104,8 @@ def predict(
     if not dendrogram:
         if options:
             raise InputError(f"{', '.join(options)} only applies to dendrograms; check the spelling.")
-        return {"calls": trained.predict(adata)}
+        calls = trained.predict(adata)
+        return {"calls": calls, "curves": _curves(trained, calls) if isinstance(trained, SurvivalModel) else None}
     if not isinstance(trained, rn.models.StageClassifier):
         raise InputError("Only a model of stage has dendrograms; leave dendrogram out.")
     results = trained.apply(adata, features=True)

@@ -11,13 +11,21 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis import models
-from renalis._util.errors import InputError
+from renalis._data.survival import DAYS, DAYS_PER_UNIT, VITAL_LABEL
+from renalis._util.errors import InputError, check_choice
 from renalis.io._context import ReadContext
 from renalis.io._read import read_inputs
 from renalis.io.formats.assays import Assays
 from renalis.io.formats.experiment import assays_of
 
 GIVEN_LABEL = "label"
+
+
+def _by_sample(values: np.ndarray, names: np.ndarray | None, adata: AnnData) -> np.ndarray:
+    """In order, or by their `names`."""
+    if names is None and len(values) != adata.n_obs:
+        raise InputError(f"There are {len(values)} labels for {adata.n_obs} samples; give one for each.")
+    return values if names is None else pd.Series(values, names).reindex(adata.obs_names).to_numpy()
 
 
 def samples_of(x: dict[str, Any], default_unit: str | None = None) -> AnnData:
@@ -34,13 +42,15 @@ def samples_of(x: dict[str, Any], default_unit: str | None = None) -> AnnData:
         assays.usual_unit = assays.usual_unit or default_unit
     adata = read_inputs(inputs, clinical, context)
     context.check_all_used()
-    if labels is not None:
-        values = pd.Series(labels["values"], labels["names"])
-        if labels["names"] is None and len(values) != adata.n_obs:
-            raise InputError(f"There are {len(values)} labels for {adata.n_obs} samples; give one for each.")
+    if labels is not None and "time" in labels:
+        check_choice("time_unit", time_unit := labels["time_unit"][0], DAYS_PER_UNIT)
+        adata.obs[VITAL_LABEL] = _by_sample(labels["values"], labels["names"], adata)
+        adata.obs[DAYS] = _by_sample(labels["time"], labels["names"], adata) * DAYS_PER_UNIT[time_unit]
+    elif labels is not None:
+        values = pd.Series(labels["values"])
         if values.dtype == float and (values.dropna() % 1 == 0).all():
             values = values.map(lambda number: f"{number:.0f}", na_action="ignore")
-        adata.obs[GIVEN_LABEL] = values.to_numpy() if labels["names"] is None else values.reindex(adata.obs_names)
+        adata.obs[GIVEN_LABEL] = _by_sample(values.to_numpy(), labels["names"], adata)
     return adata
 
 

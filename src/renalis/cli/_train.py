@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> None:
     model, scratch = model_of(arguments), None
     if arguments.coefficients:
         check_table_format(arguments.coefficients)
-        if not isinstance(model, SurvivalModel) or model.method == "cost-hdl":
+        if not (isinstance(model, SurvivalModel) and model.is_linear):
             raise InputError("--coefficients is for a survival model by ridge or lasso; leave it out.")
     if isinstance(model, CostHDL) and model.method == "paper" and model.checkpoint is None:
         model.checkpoint = scratch = arguments.output.with_name(f"{arguments.output.name}.checkpoint")
