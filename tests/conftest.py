@@ -86,14 +86,20 @@ def answers_in(path):
     return json.loads(path.read_text())
 
 
-@pytest.fixture(params=["stored", pytest.param("live", marks=pytest.mark.r)])
-def answers(request, tmp_path_factory):
-    if request.param == "stored":
-        return answers_in(REFERENCE / "answers.json")
-    path = tmp_path_factory.getbasetemp() / "answers.json"
-    if not path.exists():
-        subprocess.run(["Rscript", REFERENCE / "answers.R", path], check=True)
-    return answers_in(path)
+def answers_of(script):
+    @pytest.fixture(params=["stored", pytest.param("live", marks=pytest.mark.r)])
+    def fixture(request, tmp_path_factory):
+        if request.param == "stored":
+            return answers_in(REFERENCE / f"{script}.json")
+        path = tmp_path_factory.getbasetemp() / f"{script}.json"
+        if not path.exists():
+            subprocess.run(["Rscript", REFERENCE / f"{script}.R", path], check=True)
+        return answers_in(path)
+
+    return fixture
+
+
+answers, survival_answers = answers_of("answers"), answers_of("survival")
 
 
 @pytest.fixture
@@ -132,6 +138,27 @@ def simulate_tissues(projects, n_tumours=40, n_normals=10, n_genes=400):
 @pytest.fixture(scope="session")
 def make_tissues():
     return simulate_tissues
+
+
+@pytest.fixture(scope="session")
+def followed():
+    """Tumours whose hazard follows the planted stage genes and, apart from those, the age."""
+
+    def simulate(n_tumours=200, n_genes=300, seed=0, years=12):
+        adata, rng = rn.datasets.simulate(n_tumours, 0, n_genes, seed=seed), np.random.default_rng(seed)
+        late = adata.obs["ajcc_pathologic_stage"].isin(["Stage III", "Stage IV"]).to_numpy()
+        age = rng.normal(60, 10, n_tumours).round()
+        risk = 1.8 * late + 0.06 * (age - 60)
+        end, seen = rng.exponential(3000 * np.exp(-risk)), rng.uniform(0, years * 365, n_tumours)
+        adata.obs = adata.obs.assign(
+            age=age,
+            vital_status=np.where(end < seen, "Dead", "Alive"),
+            survival_days=np.minimum(end, seen).round(),
+            true_5y=np.exp(-5 * 365.25 / 3000 * np.exp(risk)),
+        )
+        return adata
+
+    return simulate
 
 
 @pytest.fixture

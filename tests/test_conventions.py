@@ -15,7 +15,8 @@ import renalis as rn
 
 TOOLS = {name: getattr(module, name) for module in (rn.pp, rn.tl) for name in module.__all__}
 del TOOLS["stage_neighbours"]  # it stores nothing
-PLOTS = sorted(set(rn.pl.__all__) - {"loss_curves", "gene_contributions"})
+SURVIVAL_PLOTS = {"auc_over_time", "hazard_ratios", "panel_sizes", "survival_curves"}  # tested with their model
+PLOTS = sorted(set(rn.pl.__all__) - {"loss_curves", "gene_contributions"} - SURVIVAL_PLOTS)
 
 
 @pytest.mark.parametrize("name", TOOLS)

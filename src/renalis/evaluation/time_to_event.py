@@ -80,7 +80,7 @@ def baselines(
     )
     strata = pd.Index(model.strata_).get_indexer(alone["stratum"]).clip(0)
     terms, tables = covariate_terms(model.covariates_, test.obs)[0], {}
-    if model.covariates_ and complete(terms).any():
+    if model.covariates_ and complete(terms).mean() > 0.5:
         # A value that this fold's training patients did not have counts as the usual one.
         terms = np.where(np.isnan(terms), np.nanmean(terms, axis=0), terms)
         tables = {"genes only": alone, "covariates only": risk_columns(model.hazards_[COVARIATES], terms, strata)}

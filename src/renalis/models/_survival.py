@@ -39,7 +39,8 @@ from renalis.models._survival_methods import Scored, Standardised
 GENES, BOTH, COVARIATES, NEITHER = "genes", "genes and covariates", "covariates", "neither"
 DIRECTIONS = np.array(["lower risk", "higher risk"], dtype=object)
 _NETWORK_SETTINGS = ("hidden", "autoencoder", "epochs", "learning_rate", "device")
-_SIGNIFICANT = 0.05
+# Held-out scores of one cohort are not independent: of those that know nothing, about 3 in 100 reach this p.
+_SIGNIFICANT = 0.01
 _CHANCE = "predicted held-out training patients no better than chance"
 
 
@@ -159,12 +160,17 @@ class SurvivalModel(Model):
         """The covariates."""
         return self.covariates
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the method gives `coefficients`."""
+        return self.method != "cost-hdl"
+
     def targets(self, adata: AnnData, label: str = VITAL_LABEL) -> Labelled:
-        """The followed tumours, one per patient, as Dead or Alive. If any have every covariate, only those."""
+        """The followed tumours, one per patient, as Dead or Alive. If most have every covariate, only those."""
         check_event_label(label)
         rows = followed_tumours(adata, metastases=self.metastases)
         gaps = pd.DataFrame({name: lacking(adata.obs.loc[rows.labels.index], name) for name in self.covariates})
-        return rows if gaps.any(axis=1).all() else rows.without(gaps.any(axis=1), "without a covariate")
+        return rows.without(gaps.any(axis=1), "without a covariate") if gaps.any(axis=1).mean() < 0.5 else rows
 
     def training_rows(self, adata: AnnData, label: str = VITAL_LABEL) -> Labelled:
         """All the followed tumours: one that lacks a covariate still trains the genes."""
@@ -321,7 +327,7 @@ class SurvivalModel(Model):
         >>> model.coefficients()["role"].value_counts().to_dict()
         {'gene': 20, 'reference': 10, 'intercept': 1}
         """
-        if self._score.network is not None:
+        if not self.is_linear:
             raise InputError("A network has no coefficients; use class_genes, or train with method='ridge' or 'lasso'.")
         fits = {"coefficient": GENES, "coefficient_adjusted": BOTH}
         return coefficient_table(

@@ -24,6 +24,7 @@ from renalis.models._prognosis import RANK
 PANEL_REFERENCES = 10
 # About seventy reads in the median patient, which an assay measures reliably.
 _WELL_EXPRESSED = 3.0
+_STEPS_PAST_BEST = 10
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,16 @@ class Standardised:
             raise InputError("The lasso needs at least two genes that vary; give it more.")
         in_r = resolve_backend(backend, "glmnet") == "r"
         fit = glmnet.cross_validate_cox if in_r else partial(lasso.cross_validate_cox, n_jobs=n_jobs)
-        path, curve, held_out = fit(
-            self.z.astype(float), self.outcome, self.cohort.folds, alpha=alpha, ties="breslow", lambdas=None,
-            factors=np.ones(self.z.shape[1]),
-        )  # fmt: skip
-        step = 1 + int(curve.error[1:].argmin())
+        x = self.z.astype(float)
+        lambdas = lasso.cox_lambdas(x, self.outcome, alpha)
+        # The end of a path takes nearly all of its time, and the error has mostly risen for good long before.
+        for depth in range(2 * _STEPS_PAST_BEST, len(lambdas) + 1, _STEPS_PAST_BEST):
+            path, curve, held_out = fit(
+                x, self.outcome, self.cohort.folds, alpha=alpha, ties="breslow", lambdas=lambdas[:depth],
+                factors=np.ones(x.shape[1]),
+            )  # fmt: skip
+            if (step := 1 + int(curve.error[1:].argmin())) < depth - _STEPS_PAST_BEST:
+                break
         return self._scored(held_out[:, step], weights=path.coefficients[step, 0].astype(np.float32))
 
     def by_network(self, spec: CostHDLSpec, device: str, seed: int, n_jobs: int) -> Scored:

@@ -100,7 +100,9 @@ def test_held_out_rows_score_as_new_samples_do_when_genes_outnumber_them():
     rng = np.random.default_rng(0)
     codes = np.arange(400) % 2
     x = (rng.normal(size=(400, 600)) + codes[:, None] * (np.arange(600) < 30) * 0.8).astype(np.float32)
-    trained = solve_in_row_space(x[:100], Classes(codes[:100]), np.arange(100) // 25, replace(SPEC, epochs=30), 256, "cpu", 0, 1)
+    trained = solve_in_row_space(
+        x[:100], Classes(codes[:100]), np.arange(100) // 25, replace(SPEC, epochs=30), 256, "cpu", 0, 1
+    )
     inner, outer = (
         np.mean(s.argmax(axis=1) == codes[: len(s)]) for s in (trained.held_out, trained.network.scores(x[100:]))
     )

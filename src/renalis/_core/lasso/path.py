@@ -187,6 +187,14 @@ def cross_validate(
     return path, problem.curve(folds, predictors, loss)
 
 
+def cox_lambdas(x: np.ndarray, outcome: Outcome, alpha: float) -> np.ndarray:
+    """The automatic penalties of a Cox model in which every column is penalised alike, with Breslow's ties."""
+    likelihood = PartialLikelihood(outcome, "breslow")
+    score = (x[likelihood.events] - likelihood.sums(x) / likelihood.sums(np.ones((len(x), 1)))).sum(axis=0)
+    largest = max((np.abs(score) / x.std(axis=0).clip(1e-9)).max() / len(x), 1e-9) / alpha
+    return largest * np.geomspace(1, 1e-2 if len(x) < x.shape[1] else 1e-4, _PATH_LENGTH)
+
+
 def cross_validate_cox(
     x: np.ndarray,
     outcome: Outcome,
