@@ -15,7 +15,7 @@ from nbconvert import HTMLExporter
 from nbconvert.preprocessors import ExecutePreprocessor
 
 HERE = Path(__file__).parent.resolve()
-NAMES = ["staging", "prognosis", "origin", "scanpy_workflow", "from_r"]
+NAMES = ["staging", "prognosis", "survival", "origin", "scanpy_workflow", "from_r"]
 RENDER = (
     "a <- commandArgs(TRUE); rmarkdown::render(a[1], output_dir = a[2], intermediates_dir = tempdir(), quiet = TRUE)"
 )
