@@ -8,6 +8,6 @@ import sys
 from pathlib import Path
 
 if __name__ == "__main__":
-    for name in ("start_up", "tools", "interfaces", "learners", "staging", "reading"):
+    for name in ("start_up", "tools", "interfaces", "learners", "staging", "reading", "survival"):
         print(f"\n# {name}", flush=True)
         subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import renalis as rn
+from renalis._core.survival import rank_ridge
 from renalis._core.uncertainty.metrics import concordance
 from renalis.models import _survival
 from renalis.pl import _survival as survival_plots
@@ -72,7 +73,9 @@ def test_each_method_finds_the_planted_risk_and_survives_its_file(training, new,
         "high",
     ]
     assert table["risk_group"].value_counts(normalize=True).between(0.2, 0.5).all()
-    assert (training.var["planted"][model.class_genes(3)["gene"]] != "none").mean() > 0.6
+    assert (training.var["planted"][model.class_genes(3)["gene"]] == "stage").mean() >= (
+        0.3 if name == "cost-hdl" else 0.5
+    )
 
     model.save(tmp_path / "model")
     loaded = rn.models.load(tmp_path / "model")
@@ -87,6 +90,12 @@ def test_glmnet_gives_the_same_model(training, new):
         Model(method="lasso", backend=name).fit(training[:120, :12]).predict(new) for name in ("r", "python")
     )
     np.testing.assert_allclose(found["risk_score"], expected["risk_score"], atol=2e-3)
+
+
+def test_a_large_cohort_does_without_the_members_on_all_genes(training, new, monkeypatch):
+    expected = Model().fit(training).predict(new)["risk_score"]
+    monkeypatch.setattr(rank_ridge, "_MOST_FOR_ALL_GENES", 100)
+    assert 0.95 < Model().fit(training).predict(new)["risk_score"].corr(expected) < 1 - 1e-6
 
 
 def test_neither_order_nor_cores_nor_other_samples_change_an_answer(training, new, panel):
@@ -117,7 +126,7 @@ def test_stages_grades_and_categories_are_coded_as_a_clinician_would(training, n
     model = Model(covariates=["stage", "grade", "arm"]).fit(training)
     terms = model.coefficients().query("role == 'covariate'")["term"]
     assert [term.lower() for term in terms] == ["stage, per stage", "grade, per grade", "arm: drug against placebo"]
-    assert "61 patients have no usable 'grade', 'arm'" in model.notes_[0]
+    assert "only the genes: 61. Without a usable value: 'grade', 'arm'" in model.notes_[0]
     new.obs.loc[new.obs_names[0], "arm"] = "both"
     table = model.predict(new[:5])
     assert (table["basis"] == "genes").tolist() == [True, False, False, True, False]

@@ -65,7 +65,8 @@ class Blend:
     def __init__(
         self, z: np.ndarray, in_groups: np.ndarray, folds: np.ndarray, members: Sequence[Member], n_jobs: int
     ) -> None:
-        self.z, self.gram, self.in_groups, self.n_jobs = z, z @ z.T, in_groups, n_jobs
+        self.z, self.in_groups, self.n_jobs = z, in_groups, n_jobs
+        self.gram = z @ z.T if any(member.n_genes is None for member in members) else np.empty((0, 0))
         self.own = in_groups[:, :1] > 0
         self.held = folds[:, None] == np.unique(folds[self.own[:, 0]])
         self.kinds = list(product(members, (0.0,) if self.own.all() else (0.0, _SHARING)))

@@ -63,6 +63,7 @@ def hazard_ratios(patients: pd.DataFrame, obs: pd.DataFrame, names: Sequence[str
 def _observed(outcome: Outcome, years: float) -> np.ndarray:
     """Survival with its limits; NaN if nobody was followed so long, unless all had had the event."""
     found = KaplanMeier.of(outcome.days, outcome.event).at(years * DAYS_PER_YEAR)
+    found = found if found[0] < 1 else np.array([1, np.nan, np.nan])  # Greenwood's interval has no width there
     return found if outcome.days.max() >= years * DAYS_PER_YEAR or found[0] == 0 else np.full(3, np.nan)
 
 

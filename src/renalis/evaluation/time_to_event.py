@@ -229,8 +229,10 @@ def _findings(model: SurvivalModel, patients: pd.DataFrame, result: Mapping[str,
     if not result["comparison"].loc["model", "c_index_lower"] > 0.5:
         findings.append("The model is not shown to order the patients better than chance.")
     if (p := result.get("p_proportional_hazards", 1)) < 0.05:
+        ratios = result["hazard_ratios"].drop_duplicates("term", keep="last").set_index("term")
         findings.append(
-            f"The hazards are not proportional (p = {p:.2g}), so a hazard ratio is an average over the follow-up."
+            f"The hazards are not proportional (p = {p:.2g}), least of all for {ratios['p_proportional'].idxmin()!r}, "
+            "so a hazard ratio is an average over the follow-up."
         )
     return findings
 

@@ -209,7 +209,7 @@ class SurvivalModel(Model):
             hazards |= {BOTH: cox(known, terms, scored.held_out), COVARIATES: cox(known, terms)}
         if not known.all():
             names = listing(one.name for one in covariates if not complete(one.read(obs)[0]).all())
-            notes.append(note(f"{(~known).sum()} patients have no usable {names}, and train only the genes."))
+            notes.append(note(f"Patients who train only the genes: {(~known).sum()}. Without a usable value: {names}."))
         if hazards[GENES].p_value >= _SIGNIFICANT:
             notes.append(note(f"The genes {_CHANCE}, so no answer from genes alone is ok."))
         own = scored.cohort

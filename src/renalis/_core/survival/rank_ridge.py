@@ -15,6 +15,9 @@ _MEMBERS = (
     Member(None, 0, 1), Member(None, 0, 4), Member(None, 0, 16), Member(2000, 1, 2), Member(2000, 1, 10),
     Member(300, 1, 2), Member(300, 1, 10), Member(50, 1, 10),
 )  # fmt: skip
+# The members on all genes cost the square of the patients. The others did as well with a few hundred, and choose their
+# genes the better the more there are.
+_MOST_FOR_ALL_GENES = 3000
 # The log hazard ratio of one stage more, where a handful of events would make it absurd.
 _MOST_PER_STAGE = 1.0
 
@@ -46,5 +49,6 @@ def learn_rank_ridge(
     ranks /= np.sqrt(_stratum_means(np.square(ranks), outcome.strata)).clip(1)
     later = np.nan_to_num(stages - _stratum_means(stages, outcome.strata))
     target = ranks + later * fit_cox(later[:, None], outcome).coefficients.clip(0, _MOST_PER_STAGE)
-    blend = Blend(z, np.ones((len(z), 1), np.float32), folds, _MEMBERS, n_jobs)
+    members = [member for member in _MEMBERS if member.n_genes or len(z) <= _MOST_FOR_ALL_GENES]
+    blend = Blend(z, np.ones((len(z), 1), np.float32), folds, members, n_jobs)
     return blended(*blend.fits(target), ranks, folds)
