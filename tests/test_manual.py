@@ -29,7 +29,7 @@ for number in plt.get_fignums():
 @pytest.mark.parametrize(("language", "code"), EXAMPLES)
 def test_an_example_runs_and_gives_something(language, code, tmp_path, serve_gdc):
     if "fetch" in code:
-        serve_gdc(["TCGA-KIRP", "TCGA-KIRC"], 36)
+        serve_gdc(["TCGA-KIRP", "TCGA-KIRC", "TCGA-KICH"], 36)
     rn.datasets.kipan()[:1].to_df().T.rpow(2).rename_axis("gene").div(30).to_csv(tmp_path / "biopsy.tsv", sep="\t")
     command = [sys.executable, "-c", code + KEEP_FIGURES] if language == "python" else ["sh", "-ec", code]
     settings = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "MPLBACKEND": "agg"}

@@ -1,4 +1,5 @@
 from . import datasets, io, models, pl, pp, report, tl
+from ._profile.build import build_models
 from ._util.errors import BackendError, DownloadError, InputError, RenalisError, RError, TrainingError
 from ._util.version import __version__
 
@@ -10,6 +11,7 @@ __all__ = [
     "RenalisError",
     "TrainingError",
     "__version__",
+    "build_models",
     "datasets",
     "io",
     "models",

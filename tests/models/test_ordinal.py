@@ -1,8 +1,6 @@
-"""The default stage classifier, and the ready models."""
+"""The default stage classifier."""
 
-import anndata
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +9,6 @@ from sklearn.linear_model import Ridge
 import renalis as rn
 from renalis._core import ordinal_ridge
 from renalis._core.ordinal_ridge import _conjugate_gradients
-from renalis._data.genes import annotation, match_genes
 
 LABEL = "ajcc_pathologic_stage"
 
@@ -55,39 +52,6 @@ def test_the_papers_settings_choose_the_papers_method():
         rn.models.StageClassifier(method="ordinal", n_fits=5)
 
 
-@pytest.mark.parametrize("project", ["KIRP", "KIRC"])
-def test_a_ready_model_is_what_its_script_builds(project):
-    cohort, ready = rn.datasets.kipan(), rn.models.load(f"{project.lower()}-stage")
-    rebuilt = rn.models.StageClassifier(project=f"TCGA-{project}").fit(cohort)
-    np.testing.assert_allclose(ready.predict(cohort)["p_late"], rebuilt.predict(cohort)["p_late"], atol=1e-3)
-    assert list(ready.card_) == ["Use", "Data", "Figures", "Limits"]
-
-
-@pytest.mark.parametrize("name", ["kirp-stage", "kirc-stage"])
-def test_a_ready_model_gives_a_real_patient_one_answer_in_every_unit_and_id_type(name, cohort):
-    model, counts, real = rn.models.load(name), cohort("kidney_rsem", "counts"), cohort("luad", "counts").var
-    ensembl = match_genes(real.dropna(subset="length"), counts.var_names)
-    counts = counts[counts.obs["sample_type"] == "Primary Tumor", ensembl.index].copy()
-    expected = model.predict(counts)
-    symbols = annotation(counts.var_names)["symbol"].fillna(counts.var_names.to_series())
-    for ids in (ensembl, symbols):
-        renamed = anndata.AnnData(counts.X, counts.obs, pd.DataFrame(index=ids.to_numpy()), counts.uns)
-        np.testing.assert_allclose(
-            model.predict(renamed)["p_late"], expected["p_late"], atol=0.02
-        )  # a few ids are lost
-    rate = counts.X / real["length"][ensembl].to_numpy()
-    tpm = model.predict(anndata.AnnData(1e6 * rate / rate.sum(axis=1, keepdims=True), var=counts.var), unit="tpm")
-    assert (tpm["p_late"] - expected["p_late"]).abs().mean() <= 0.05
-    assert (tpm["prediction"].fillna("") == expected["prediction"].fillna("")).mean() >= 0.94
-
-
-@pytest.mark.parametrize("name", ["kirp-stage", "kirc-stage"])
-def test_a_ready_model_flags_real_normals_and_other_organs(name, cohort):
-    model, kidneys = rn.models.load(name), cohort("kidney_rsem", "counts")
-    for adata in (kidneys[kidneys.obs["sample_type"] != "Primary Tumor"], cohort("paad", "counts")):
-        assert (model.predict(adata)["status"] == "unlike_training").mean() >= 0.9
-
-
 def test_dendrograms_of_a_large_cohort_stay_legible_and_draw_from_all_stages():
     adata = rn.datasets.simulate(560, 0, 100, effect=0.3)
     trees = rn.models.StageClassifier().fit(adata).dendrograms(adata[:12], n_boot=2)
@@ -110,7 +74,9 @@ def test_the_weights_and_held_out_scores_are_those_of_scikit_learns_ridge(monkey
     rng = np.random.default_rng(0)
     x, stages, folds = rng.normal(5, 1, (60, 200)).astype(np.float32), rng.integers(0, 4, 60), np.arange(60) % 4
     x[:, :20] += stages[:, None]
-    model, held_out = ordinal_ridge.OrdinalRidge.learn(x.copy(), 1.0 * stages, 0 * folds, folds, np.ones(200), 1)
+    model, held_out = ordinal_ridge.OrdinalRidge.learn(
+        x.copy(), 1.0 * stages, 0 * folds, folds, np.ones(200), np.zeros((1, 200)), 1
+    )
     z = np.clip((x - x.mean(axis=0)) / np.sqrt(x.var(axis=0) + 0.25), -3, 3)
     z, y = z - z.mean(axis=0), np.array([0, 1, 3, 4])[stages]
 

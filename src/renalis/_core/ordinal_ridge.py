@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from renalis._core.low_rank import spaced_rows
 from renalis._util.threads import map_blocks, thread_map
 
 # Added to each gene's variance, so that genes of low variance, whose differences are mostly noise, count less.
@@ -21,6 +22,10 @@ _MIN_PER_SIDE = 3
 _MOST_STEPS = 1000
 # With fewer genes, a shift of all of them may be the signal.
 _MIN_FOR_ARTEFACTS = 500
+# Noise flattens a sample's profile at both ends, which takes a cubic to describe.
+_ABUNDANCE_DEGREE = 3
+# Closer in the tails, where expression changes fastest.
+_QUANTILES = np.sin(np.linspace(0, np.pi / 2, 41)) ** 2
 
 
 class _Member(NamedTuple):
@@ -37,14 +42,34 @@ def _features(x: np.ndarray, mean: np.ndarray | float, scale: np.ndarray) -> np.
     return np.clip((x - mean) / scale, -_CLIP, _CLIP)
 
 
-def _artefact_axes(lengths: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """The ways in which a sample moves when its size, or the weight of gene length, is misjudged."""
+def _quantile_mapped(x: np.ndarray, quantiles: np.ndarray | None) -> np.ndarray:
+    """Each row on the training distribution, in place. Only its order counts, so the base of a logarithm does not."""
+    for row in () if quantiles is None else x:
+        own, tie = np.unique(_quantiles(row), return_inverse=True)
+        row[:] = np.interp(row, own, np.bincount(tie, quantiles) / np.bincount(tie))
+    return x
+
+
+def _quantiles(row: np.ndarray) -> np.ndarray:
+    return np.sort(row)[np.round(_QUANTILES * (len(row) - 1)).astype(int)]
+
+
+def _protocol_variance(biases: np.ndarray) -> np.ndarray:
+    """How much protocols move each gene. One without a known bias, as most non-coding ones, is among the worst."""
+    variance = np.square(biases).mean(axis=0, dtype=np.float32)
+    return np.where(variance > 0, variance, np.quantile(variance, 0.9).astype(np.float32))
+
+
+def _artefact_axes(mean: np.ndarray, lengths: np.ndarray, biases: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """The ways in which a protocol moves a sample: with abundance, with gene length, and as the known ones do."""
     if len(scale) < _MIN_FOR_ARTEFACTS:
         return np.empty((len(scale), 0), np.float32)
-    directions, known = [np.ones(len(scale))], ~np.isnan(lengths)
-    if known.mean() > 0.5 and np.ptp(lengths[known]) > 0:
+    abundance = (mean - mean.mean()) / max(mean.std(), 1e-6)
+    directions, known = [*(abundance**power for power in range(_ABUNDANCE_DEGREE + 1)), *biases], ~np.isnan(lengths)
+    if known.mean() > 0.5:
         directions.append(np.nan_to_num(np.log(lengths) - np.log(lengths[known]).mean()))
-    return np.linalg.qr(np.transpose(directions / scale))[0].astype(np.float32)
+    axes, strengths, _ = np.linalg.svd(np.transpose(directions / scale), full_matrices=False)
+    return axes[:, strengths > 1e-6 * strengths[0]].astype(np.float32)
 
 
 def _subtract_product(z: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
@@ -171,23 +196,38 @@ class OrdinalRidge:
     scale: np.ndarray
     centre: np.ndarray
     weights: np.ndarray
+    quantiles: np.ndarray | None = None
 
     @classmethod
     def learn(
-        cls, z: np.ndarray, stages: np.ndarray, groups: np.ndarray, folds: np.ndarray, lengths: np.ndarray, n_jobs: int
+        cls,
+        z: np.ndarray,
+        stages: np.ndarray,
+        groups: np.ndarray,
+        folds: np.ndarray,
+        lengths: np.ndarray,
+        biases: np.ndarray,
+        n_jobs: int,
     ) -> tuple[Self, np.ndarray]:
         """The model, and the held-out scores of group 0. The normalised values `z` are used up.
 
         `stages` run from 0 to 3, with 0.5 and 2.5 where only the stage group is known. Other `groups` are related
         cancers, which help as far as the held-out scores bear out.
-        The scores ignore any trend with the genes' `lengths`.
+        The scores ignore any trend with the genes' `lengths` and the `biases` of known protocols (protocols x genes),
+        and a gene counts less the more those move it.
         """
         own, in_groups = groups == 0, (groups[:, None] == np.unique(groups)).astype(np.float32)
+        quantiles = (
+            np.mean(list(map(_quantiles, (z[row] for row in spaced_rows(np.flatnonzero(own), 200)))), axis=0)
+            if z.shape[1] >= _MIN_FOR_ARTEFACTS
+            else None
+        )
+        map_blocks(lambda rows: _quantile_mapped(z[rows], quantiles).size, z.shape)
         mean = _centre(z, in_groups)
         squares = sum(map_blocks(lambda rows: np.square(z[rows][own[rows]]).sum(axis=0), z.shape))
-        scale = np.sqrt(squares / int(own.sum()) + _VARIANCE_FLOOR)
+        scale = np.sqrt(squares / int(own.sum()) + _VARIANCE_FLOOR + _protocol_variance(biases))
         map_blocks(lambda rows: np.copyto(z[rows], _features(z[rows], 0, scale)), z.shape)
-        centre, artefacts = _centre(z, in_groups), _artefact_axes(lengths, scale)
+        centre, artefacts = _centre(z, in_groups), _artefact_axes(mean, lengths, biases, scale)
         _subtract_product(z, z @ artefacts, artefacts.T)
         blend = _Blend(z, in_groups, folds, n_jobs)
 
@@ -203,16 +243,19 @@ class OrdinalRidge:
             columns.append(_blended(weights, held_out, np.where(own, higher, np.nan), folds))
         weights, held_out = map(np.column_stack, zip(*columns, strict=True))
         weights -= artefacts @ (artefacts.T @ weights)
-        return cls(mean, scale, centre, weights.astype(np.float32)), held_out[own]
+        return cls(mean, scale, centre, weights.astype(np.float32), quantiles), held_out[own]
 
     def strongest(self, count: int) -> np.ndarray:
         """Genes x the three scores: marks the `count` genes that weigh most in each."""
         sizes = np.abs(self.weights)
         return (np.argsort(np.argsort(-sizes, axis=0, kind="stable"), axis=0) < count) & (sizes > 0)
 
+    def _standardised(self, x: np.ndarray) -> np.ndarray:
+        return _features(_quantile_mapped(x.copy(), self.quantiles), self.mean, self.scale) - self.centre
+
     def all_scores(self, x: np.ndarray) -> np.ndarray:
         """Rows x the three scores."""
-        return (_features(x, self.mean, self.scale) - self.centre) @ self.weights
+        return self._standardised(x) @ self.weights
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """Rows x early and late."""
@@ -220,7 +263,7 @@ class OrdinalRidge:
 
     def contributions(self, x: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """Each gene's part in the score, signed towards each row's class."""
-        parts = (_features(x, self.mean, self.scale) - self.centre) * self.weights[:, 0]
+        parts = self._standardised(x) * self.weights[:, 0]
         return parts * (2 * codes[:, None] - 1)
 
 

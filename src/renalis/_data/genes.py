@@ -134,6 +134,11 @@ def annotation(ids: pd.Index, facts: Sequence[str] = _FACTS) -> pd.DataFrame:
     )
 
 
+def coding_genes() -> pd.Index:
+    """The Entrez ids of all protein-coding genes."""
+    return pd.Index(_table().query("coding == 1 and entrez != ''")["entrez"].tolist())
+
+
 def symbols(ids: pd.Index) -> np.ndarray:
     """Each id's symbol, or the id itself if it has none."""
     known = annotation(ids.unique(), ["symbol"])["symbol"].reindex(ids)

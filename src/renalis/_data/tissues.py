@@ -8,6 +8,23 @@ from renalis._data.samples import Labelled, as_classes, leave_out, repeats_of_pa
 from renalis._data.slots import check_samples, column
 
 ORIGIN_LABEL = "project"
+CANCER_NAMES = {
+    f"TCGA-{code}": name
+    for code, name in {
+        "ACC": "adrenocortical carcinoma", "BLCA": "urothelial carcinoma", "BRCA": "breast carcinoma",
+        "CESC": "cervical carcinoma", "CHOL": "cholangiocarcinoma", "COAD": "colorectal adenocarcinoma",
+        "DLBC": "diffuse large B-cell lymphoma", "ESCA": "oesophageal carcinoma", "GBM": "glioblastoma",
+        "HNSC": "head and neck squamous carcinoma", "KICH": "chromophobe RCC", "KIRC": "clear cell RCC",
+        "KIRP": "papillary RCC", "LAML": "acute myeloid leukaemia", "LGG": "lower-grade glioma",
+        "LIHC": "hepatocellular carcinoma", "LUAD": "lung adenocarcinoma", "LUSC": "lung squamous carcinoma",
+        "MESO": "mesothelioma", "OV": "ovarian serous carcinoma", "PAAD": "pancreatic adenocarcinoma",
+        "PCPG": "phaeochromocytoma or paraganglioma", "PRAD": "prostate adenocarcinoma",
+        "READ": "rectal adenocarcinoma", "SARC": "sarcoma", "SKCM": "melanoma", "STAD": "gastric adenocarcinoma",
+        "TGCT": "testicular germ cell tumour", "THCA": "thyroid carcinoma", "THYM": "thymoma",
+        "UCEC": "endometrial carcinoma", "UCS": "uterine carcinosarcoma", "UVM": "uveal melanoma",
+    }.items()
+}  # fmt: skip
+KIDNEY_PROJECTS = ("TCGA-KIRC", "TCGA-KIRP", "TCGA-KICH")
 # No tumour of the kidney holds both parts of the nephron, as normal tissue does.
 NEPHRON = {
     "proximal": "ACSM2A ACSM2B ALDOB BBOX1 BHMT CUBN LRP2 MIOX PDZK1 SLC13A3 SLC22A6 SLC22A8 SLC34A1 SLC47A1",

@@ -4,9 +4,9 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from renalis._data.slots import check_samples, check_unique
+from renalis._data.slots import check_samples
 from renalis._data.values import dense, dense_rows, stored_values
-from renalis._util.errors import InputError, check_choice
+from renalis._util.errors import InputError
 from renalis._util.threads import map_blocks
 
 LOG = "log2_"
@@ -23,6 +23,9 @@ _MILLION, _UNLOGGED_MILLION, _LIBRARY = 1.05e6, 1.5e6, 2e6
 _PER_MILLION = ("cpm", "fpkm", "tpm")
 # Among this many expressed genes some are abundant and some are not, whatever the tissue.
 MANY_GENES = 500
+UNIT_CHOICES = f"one of {', '.join(LINEAR_UNITS)}; any of them after log2_, log10_ or ln_; vst, voom or scaled"
+# vst gives a count of zero at least this, in any cohort whose dispersion is that of tumours.
+_VST_FLOOR = 1.5
 
 
 def stated_unit(adata: AnnData, layer: str | None) -> str | None:
@@ -62,9 +65,10 @@ def checked_unit(
     if (unit := unit or stated) is None:
         raise InputError(
             "The unit of the expression values is not stated; give it with --unit, unit= or uns['unit']: "
-            f"one of {', '.join(UNITS)}.{advice}"
+            f"{UNIT_CHOICES}.{advice}"
         )
-    check_choice("unit", unit, UNITS)
+    if unit not in UNITS:
+        raise InputError(f"unit={unit!r} is not known here; use {UNIT_CHOICES}.")
     if stated not in (None, unit):
         raise InputError(
             f"The unit {unit!r} contradicts the data's own, {stated!r}; leave it out, or correct uns['unit'].{advice}"
@@ -74,8 +78,8 @@ def checked_unit(
     faults, count = np.full(adata.n_obs, "", dtype=object), 0
     for row in () if unit == "scaled" else _worth_a_look(x, unit):
         values = dense(x[[row]])[0]
-        values = values[np.isfinite(values) & (values != 0)].astype(float)
-        if len(values) and (problem := _contradiction(values, unit)):
+        values = values[np.isfinite(values)].astype(float)
+        if values.any() and (problem := _contradiction(values, unit)):
             faults[row], count = f"is not in {unit}, or is a failed library: it {problem.partition(';')[0]}", count + 1
             if strict or 2 * count > adata.n_obs:
                 raise InputError(
@@ -89,15 +93,6 @@ def settle_unit(adata: AnnData, unit: str | None, layer: str | None = None) -> s
     return checked_unit(adata, unit, layer, strict=True)[0]
 
 
-def in_memory(adata: AnnData, unit: str | None, layer: str | None, *, strict: bool = True) -> AnnData:
-    """Only what a model reads, with the values as `X` and not copied."""
-    uns = {"unit": checked_unit(adata, unit, layer, strict=strict)[0], "read": adata.uns.get("read", {})}
-    if strict:
-        check_unique(adata.var_names, "gene")
-    lengths = {name: adata.layers[name] for name in [LENGTH_LAYER] if name in adata.layers}
-    return AnnData(stored_values(adata, layer), adata.obs.copy(), adata.var.copy(), uns, layers=lengths)
-
-
 def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:
     """The rows that a few quick passes cannot clear."""
 
@@ -105,9 +100,10 @@ def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:
         block = dense_rows(x, rows)
         with np.errstate(invalid="ignore", over="ignore"):
             if unit in (LOG + "cpm", LOG + "tpm"):
-                return np.exp2(block, dtype=np.float32).sum(axis=1) < _UNLOGGED_MILLION
+                totals = np.exp2(block, dtype=np.float32).sum(axis=1)
+                return (totals < _UNLOGGED_MILLION) & (totals > _MILLION / 3)
             if unit.startswith(LOG):
-                return block.max(axis=1) <= LARGEST_LOG
+                return (block.max(axis=1) <= LARGEST_LOG) & (block.min(axis=1) < _VST_FLOOR)
             totals = block.sum(axis=1)
         plausible = totals <= _MILLION if unit in _PER_MILLION else totals >= _LIBRARY if unit == "counts" else True
         return plausible & (block.min(axis=1) >= 0) & (block.max(axis=1) >= _LOOKS_LOGGED)
@@ -116,7 +112,8 @@ def _worth_a_look(x: np.ndarray | sparse.spmatrix, unit: str) -> np.ndarray:
 
 
 def _contradiction(values: np.ndarray, unit: str) -> str | None:
-    """What is wrong with one sample's non-zero values, and the remedy."""
+    """What is wrong with one sample's values, and the remedy."""
+    floor, values = values.min(), values[values != 0]
     many, top = len(values) >= MANY_GENES, values.max()
     base = unit.removeprefix(LOG)
     if unit != base:
@@ -124,6 +121,11 @@ def _contradiction(values: np.ndarray, unit: str) -> str | None:
             return f"reaches {top:.4g}, too high for a logarithm; if the values are not logged, state {base!r}"
         if base in ("cpm", "tpm") and (total := np.maximum(np.exp2(values) - 1, 0).sum()) > _UNLOGGED_MILLION:
             return f"adds up to {total:.3g} once unlogged, not a million; state 'log2_counts' or whichever unit fits"
+        for prefix, log_base in {"ln_": np.e, "log10_": 10}.items():
+            if many and base in ("cpm", "tpm") and abs((log_base**values - 1).sum() / 1e6 - 1) < 0.02:
+                return f"adds up to a million only under another logarithm; state {prefix + base!r}"
+        if many and floor > _VST_FLOOR and 0.5 > np.mean(values == floor) > 0.005:
+            return f"has many genes at a floor of {floor:.3g}, as DESeq2's vst does; state 'vst', or give the counts"
         return None
     if values.min() < 0:
         return f"has negative values; state {LOG + unit!r} for logarithms or 'scaled' for standardised values"

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import platformdirs
+
 from renalis._util.errors import InputError
 
 StrPath = str | os.PathLike[str]
@@ -80,3 +82,10 @@ def atomic_write(path: StrPath, *, folder: bool = False) -> Iterator[Path]:
         for file, destination in moves.items():
             destination.parent.mkdir(parents=True, exist_ok=True)
             file.replace(destination)
+
+
+def cache_folder(cache: StrPath | None = None) -> Path:
+    """`cache`, else ``$RENALIS_CACHE``, else the user's cache folder."""
+    folder = Path(cache or os.environ.get("RENALIS_CACHE") or platformdirs.user_cache_path("renalis")).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache, lru_cache
 from numbers import Integral
 from typing import TypeVar
@@ -38,10 +39,15 @@ def worker_count(n_jobs: int) -> int:
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For many small products, whose threads would wait for each other on a busy machine."""
+    return _native_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
 def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int, title: str | None) -> list[R]:
     """Apply `function` to each item, in order. BLAS gets one thread, so results ignore `n_jobs`."""
     workers = min(worker_count(n_jobs), len(items))
-    with _native_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         if workers <= 1:
             return list(progress(map(function, items), title, len(items)))
         with ThreadPoolExecutor(workers) as pool:

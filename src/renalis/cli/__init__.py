@@ -45,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             if piped and arguments.command != "predict":
                 raise InputError(f"renalis {arguments.command} cannot write to standard output; name the output.")
             # Imported only now, so that --help and mistyped options answer at once.
-            import_module(f"renalis.cli._{arguments.command}").run(arguments)
+            import_module(f"renalis.cli._{arguments.command.replace('-', '_')}").run(arguments)
             sys.stdout.flush()
     except BrokenPipeError:
         _discard_output()

@@ -16,7 +16,8 @@ class _Parser(ArgumentParser):
 
 def _add_reading(command: ArgumentParser) -> None:
     command.add_argument(
-        "--unit", help="counts, normalized_counts, cpm, fpkm, fpkm_uq or tpm, any of them after log2_, or scaled; "
+        "--unit", help="counts, normalized_counts, cpm, fpkm, fpkm_uq or tpm, any of them after log2_, log10_ or ln_; "
+        "vst, voom or scaled; "
         "needed unless the file states it",
     )  # fmt: skip
     command.add_argument(
@@ -30,6 +31,12 @@ def _add_reading(command: ArgumentParser) -> None:
     command.add_argument("--time", metavar="COLUMN", help="the time to the event, or to the last contact")
     command.add_argument("--event", metavar="COLUMN[=VALUE]", help="whether it happened; and the value that says so")
     command.add_argument("--time-unit", choices=["days", "weeks", "months", "years"], help="unless its name states it")
+
+
+def _add_gdc(command: ArgumentParser) -> None:
+    command.add_argument("--cache", type=Path, metavar="DIR", help="default: $RENALIS_CACHE, or your cache folder")
+    command.add_argument("--offline", action="store_true", help="use the cache and make no connection")
+    command.add_argument("--url", help="another server with the GDC's API (default: $RENALIS_GDC_URL, or the GDC)")
 
 
 def _add_backend(command: ArgumentParser) -> None:
@@ -97,10 +104,12 @@ def parser() -> ArgumentParser:
     fetch.add_argument("projects", nargs="+", metavar="PROJECT", help="such as TCGA-KIRP")
     fetch.add_argument("--site", action="append", help="only this primary site, such as kidney; may be repeated")
     fetch.add_argument("--unit", help="the assay to put in X: counts (default), tpm, fpkm or fpkm_uq")
-    fetch.add_argument("--cache", type=Path, metavar="DIR", help="default: $RENALIS_CACHE, or your cache folder")
-    fetch.add_argument("--offline", action="store_true", help="use the cache and make no connection")
-    fetch.add_argument("--url", help="another server with the GDC's API (default: $RENALIS_GDC_URL, or the GDC)")
+    _add_gdc(fetch)
     _add_backend(fetch)
+
+    build = add("build-models", "train the ready models on full cohorts of the GDC", "DIR", "for models and cards")
+    build.add_argument("--origin", action="store_true", help="also that of origin, from all 33 projects (48 GB)")
+    _add_gdc(build)
 
     convert = add("convert", "read expression files and their labels into one file", "FILE.h5ad", "or .rds for R")
     convert.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="files, folders or archives")

@@ -3,11 +3,11 @@
 import pandas as pd
 from anndata import AnnData
 
+from renalis._data.intake import in_memory
 from renalis._data.results import params, storable_names, storable_table, store
 from renalis._data.sample_types import PRIMARY
 from renalis._data.samples import sample_kinds
 from renalis._data.stages import STAGE_LABEL, STAGES, read_stages, stage_groups
-from renalis._data.units import in_memory
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath
 from renalis._util.messages import note

@@ -12,12 +12,13 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from renalis._core.relief.estimators import ReliefFkRF, ReliefFkRFw
+from renalis._data.intake import in_memory
 from renalis._data.replicates import independent_patients
 from renalis._data.results import params, storable_table, store
 from renalis._data.samples import only_these
 from renalis._data.scale import log_values
 from renalis._data.tissues import ORIGIN_LABEL, origin_rows
-from renalis._data.units import in_memory, settle_unit
+from renalis._data.units import settle_unit
 from renalis._data.values import Values, expression
 from renalis._util.messages import info, progress, quiet
 from renalis.evaluation.scores import class_scores

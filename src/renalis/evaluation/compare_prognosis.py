@@ -16,11 +16,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, LinearSVC
 
+from renalis._data.intake import in_memory
 from renalis._data.replicates import independent_patients
 from renalis._data.results import params, result_holder, storable_table
 from renalis._data.stages import STAGE_LABEL, class_rows
 from renalis._data.survival import VITAL_LABEL
-from renalis._data.units import in_memory
 from renalis._util.errors import InputError
 from renalis._util.messages import info, progress, quiet
 from renalis.evaluation.evaluate import evaluate

@@ -9,12 +9,13 @@ import pandas as pd
 from anndata import AnnData
 from joblib import Parallel, delayed
 
+from renalis._data.intake import in_memory
 from renalis._data.replicates import also_in, independent_patients
 from renalis._data.results import params, result_holder
 from renalis._data.samples import Labelled, as_classes, as_text, check_classes, class_key, patients
 from renalis._data.slots import column, read_account
 from renalis._data.survival import DAYS, VITAL_LABEL, follow_up, has_follow_up, horizon_of, with_horizon
-from renalis._data.units import in_memory, stated_unit
+from renalis._data.units import stated_unit
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import info, note, progress, quiet
 from renalis.evaluation import classification

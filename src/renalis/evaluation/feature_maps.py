@@ -9,12 +9,12 @@ from anndata import AnnData
 from renalis._core.folds import stratified_folds
 from renalis._core.lasso.path import cross_validate
 from renalis._core.low_rank import principal_axes, spaced_rows
+from renalis._data.intake import in_memory
 from renalis._data.normaliser import standardised
 from renalis._data.results import params, store
 from renalis._data.samples import check_classes
 from renalis._data.stages import class_rows
 from renalis._data.survival import with_horizon
-from renalis._data.units import in_memory
 from renalis._util.errors import InputError, check_count
 from renalis._util.messages import progress
 from renalis.models._load import load

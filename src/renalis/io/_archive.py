@@ -1,6 +1,5 @@
-"""The cache folder, and archives and pipes laid out inside it."""
+"""Archives and pipes, laid out in a scratch folder of the cache."""
 
-import os
 import re
 import shutil
 import sys
@@ -11,19 +10,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
-import platformdirs
-
 from renalis._util.errors import InputError
-from renalis._util.files import StrPath, readable, scratch_folder
+from renalis._util.files import cache_folder, readable, scratch_folder
 from renalis._util.messages import progress
 from renalis.io._limits import check_unpacked
-
-
-def cache_folder(cache: StrPath | None = None) -> Path:
-    """`cache`, else ``$RENALIS_CACHE``, else the user's cache folder."""
-    folder = Path(cache or os.environ.get("RENALIS_CACHE") or platformdirs.user_cache_path("renalis")).expanduser()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder.resolve()
 
 
 def is_archive(path: Path) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from renalis._data.intake import OTHER_LOGS
 from renalis._data.survival import DAYS_PER_UNIT
-from renalis._data.units import UNITS
+from renalis._data.units import UNIT_CHOICES, UNITS
 from renalis._util.errors import InputError, check_choice
 from renalis._util.files import StrPath
 from renalis._util.messages import info, note
@@ -42,8 +43,8 @@ class ReadContext:
     notes: list[str] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
-        if self.unit is not None:
-            check_choice("unit", self.unit, UNITS)
+        if self.unit not in (None, *UNITS, *OTHER_LOGS):
+            raise InputError(f"unit={self.unit!r} is not known; use {UNIT_CHOICES}.")
         if self.time_unit is not None:
             check_choice("time_unit", self.time_unit, DAYS_PER_UNIT)
 

@@ -9,6 +9,7 @@ import anndata
 import pandas as pd
 from anndata import AnnData
 
+from renalis._data.intake import in_usual_unit
 from renalis._data.stages import STAGE_LABEL
 from renalis._data.survival import VITAL_LABEL
 from renalis._data.units import LOG, checked_unit, stated_unit
@@ -41,7 +42,8 @@ def _read_h5ad(path: Path, context: ReadContext) -> AnnData:
         context.summary.append(f"{path.name}: the layer {layer!r}.")
         adata.X, adata.uns["unit"] = adata.layers[layer].copy(), stated_unit(adata, layer)
         adata.uns.pop("log1p", None)
-    adata.uns["unit"] = checked_unit(adata, context.unit)[0]
+    adata, unit, _ = in_usual_unit(adata, context.unit, None)
+    adata.uns["unit"] = checked_unit(adata, unit)[0]
     context.notes += list(adata.uns.get("read", {}).get("notes", []))
     adata.obs = standard_obs(adata.obs, path, context, keep=True)
     return adata

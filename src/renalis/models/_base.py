@@ -11,10 +11,11 @@ from anndata import AnnData
 
 from renalis._core.low_rank import Imputer
 from renalis._data.genes import match_genes
+from renalis._data.intake import in_memory, in_usual_unit
 from renalis._data.normaliser import Expression, Normaliser
 from renalis._data.samples import Labelled
 from renalis._data.survival import with_horizon
-from renalis._data.units import LOG, checked_unit, in_memory
+from renalis._data.units import LOG, checked_unit
 from renalis._util.errors import InputError, check_choice, check_count, listing
 from renalis._util.files import StrPath
 from renalis._util.messages import info, note, quiet
@@ -219,6 +220,7 @@ class Model(ABC):
     ) -> Results:  # fmt: skip
         """Prepare each sample once, for the table of `predict` and, with `n_genes`, that of `explain` too."""
         self._check_fitted()
+        adata, unit, layer = in_usual_unit(adata, unit, layer)
         unit, faults = checked_unit(adata, unit, layer)
         read, seen = self.normaliser_.reader(adata, unit, layer), np.zeros(len(self.genes_), dtype=bool)
 

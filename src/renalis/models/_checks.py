@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from renalis._core.moments import gene_sums, moments
-from renalis._core.uncertainty.out_of_distribution import ClassFit, ClusterFit, NormalTissue
+from renalis._core.uncertainty.out_of_distribution import ClassFit, ClusterFit, DynamicRange, NormalTissue
 from renalis._data.genes import annotation
 from renalis._data.sample_types import NORMAL
 from renalis._data.samples import sample_kinds
@@ -24,6 +24,7 @@ _MIN_NORMALS, _NORMAL_MARKERS, _MIN_MARKERS = 3, 50, 4
 _LOWEST_NEPHRON_LIMIT = 4.0
 # The medulla has little proximal tubule, though more than a chromophobe tumour.
 _OFFSETS = {"proximal": 3.0, "distal": 0.0}
+_NARROW = "spans too narrow a range: a poor library, or another unit than stated (log10, ln, vst or z-scores)"
 
 
 def portable(facts: pd.DataFrame) -> np.ndarray:
@@ -54,6 +55,7 @@ class Checks:
 
     distribution: ClusterFit | ClassFit | None
     normal_tissue: NormalTissue | None
+    dynamic_range: DynamicRange | None = None
 
     @classmethod
     def learn(cls, cohort: Cohort, kind: type[ClusterFit | ClassFit], learned: Learned) -> tuple[Self, np.ndarray]:
@@ -72,13 +74,20 @@ class Checks:
         distribution, usual = kind.learn(x, place[compared], cohort.codes, cohort.folds, learned.held_out)
         markers = [place[part] for part in markers]
         normal = NormalTissue.learn(x[usual], markers, np.array(offsets), lowest_limit) if markers else None
-        return cls(distribution, normal), kept
+        return cls(distribution, normal, DynamicRange.learn(x)), kept
 
     def run(self, normalised: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each sample, why it is refused, and why it could not be checked; or empty text."""
         unknown = np.full(len(scores), np.nan)
         excess = self.distribution.excess(normalised, scores) if self.distribution else unknown
         normal = self.normal_tissue.excess(normalised) if self.normal_tissue else np.zeros(len(scores))
-        refusals = ["looks like normal tissue", "is unlike the training samples: another tissue, or a poor library"]
+        narrow = self.dynamic_range.too_narrow(normalised) if self.dynamic_range else False
+        refusals = [
+            _NARROW,
+            "looks like normal tissue",
+            "is unlike the training samples: another tissue, or a poor library",
+        ]
         unchecked = "lacks the genes that tell whether it is like the training samples"
-        return np.select([normal > 0, excess > 0], refusals, ""), np.where(np.isnan(excess + normal), unchecked, "")
+        return np.select([narrow, normal > 0, excess > 0], refusals, ""), np.where(
+            np.isnan(excess + normal), unchecked, ""
+        )

@@ -10,7 +10,7 @@ from renalis._core.networks.network import Network, NetworkSpec
 from renalis._core.ordinal_ridge import OrdinalRidge
 from renalis._core.relief.forest import Forest
 from renalis._core.uncertainty.calibration import Calibration
-from renalis._core.uncertainty.out_of_distribution import ClassFit, ClusterFit, NormalTissue
+from renalis._core.uncertainty.out_of_distribution import ClassFit, ClusterFit, DynamicRange, NormalTissue
 from renalis._data.library_size import LibrarySize
 from renalis._data.normaliser import Normaliser
 from renalis._util.errors import InputError, check_choice, listing
@@ -21,14 +21,15 @@ from renalis.models._file import read_model
 from renalis.models._origin import OriginClassifier
 from renalis.models._prognosis import CostHDL
 from renalis.models._provenance import Provenance
+from renalis.models._ready import READY, ready_model
 from renalis.models._stage import StageClassifier
 from renalis.models._substage import Substages
 
 KINDS: dict[str, type[Model]] = {kind.kind: kind for kind in (StageClassifier, CostHDL, OriginClassifier)}
-READY = {name: Path(__file__).with_name("ready") / f"{name}.renalis" for name in ("kirp-stage", "kirc-stage")}
 # All that a file may ask to be built. Their names and fields are part of the format.
 _PARTS = (
-    Calibration, Checks, ClassFit, ClusterFit, CostHDLNetwork, Forest, Imputer, LibrarySize, MarkerRanks, Network,
+    Calibration, Checks, ClassFit, ClusterFit, CostHDLNetwork, DynamicRange, Forest,
+    Imputer, LibrarySize, MarkerRanks, Network,
     NetworkSpec, NormalTissue, Normaliser, OrdinalRidge, Provenance, Substages,
 )  # fmt: skip
 
@@ -57,6 +58,9 @@ def load(path: StrPath | Model) -> Model:
             f"There is no model file {path}; check the path, make one with renalis train, or name a ready "
             f"model: {listing(READY)}."
         )
-    path = path if Path(path).is_file() else READY[str(path)]
+    return _open(Path(path)) if Path(path).is_file() else ready_model(str(path), _open)
+
+
+def _open(path: Path) -> Model:
     with read_model(path, {part.__name__: part for part in _PARTS}, KINDS) as (kind, saved):
         return KINDS[kind].restore(saved)

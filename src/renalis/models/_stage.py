@@ -11,6 +11,7 @@ from renalis import tl
 from renalis._core.networks.network import TABLE_4, NetworkSpec
 from renalis._core.ordinal_ridge import OrdinalRidge, two_sided
 from renalis._data.genes import annotation
+from renalis._data.protocol_bias import protocol_biases
 from renalis._data.samples import Labelled, as_text
 from renalis._data.slots import column
 from renalis._data.stages import (
@@ -150,7 +151,9 @@ class StageClassifier(Classifier):
         groups = np.concatenate([np.zeros(len(own), int), 1 + pd.factorize(projects, sort=True)[0]])
         used, folds = own.append(related), np.pad(cohort.folds, (0, len(related)), constant_values=-1)
         places, lengths = stages[used].map(_PLACE).to_numpy(float), annotation(cohort.genes)["length"].to_numpy(float)
-        learner, held_out = OrdinalRidge.learn(cohort.expression_of(used), places, groups, folds, lengths, self.n_jobs)
+        learner, held_out = OrdinalRidge.learn(
+            cohort.expression_of(used), places, groups, folds, lengths, protocol_biases(cohort.genes), self.n_jobs
+        )
         substages, reliability = Substages.learn(held_out[:, 1:], stages[own])
         overall, early, late = learner.strongest(_DENDROGRAM_GENES).T
         genes = {"panel": True, "substage_early": overall | early, "substage_late": overall | late}

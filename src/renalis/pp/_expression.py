@@ -6,6 +6,7 @@ import numpy as np
 from anndata import AnnData
 
 from renalis._data.conversion import cohort_has_no_offset, gene_facts, length_power, length_reader, rescaler, unlogged
+from renalis._data.intake import in_usual_unit
 from renalis._data.results import params, result_holder
 from renalis._data.scale import log_values
 from renalis._data.units import LOG, UNITS, settle_unit
@@ -31,8 +32,9 @@ def log2(
     -------
     A copy if `copy`. Writes ``X`` and ``uns["unit"]``, or else ``layers[key_added]``; and ``uns["log2"]``.
     """
-    unit = settle_unit(adata, unit, layer)
-    x, to = log_values(Values(adata, layer), unit)
+    given = in_usual_unit(adata, unit, layer)
+    unit = settle_unit(*given)
+    x, to = log_values(Values(given[0], given[2]), unit)
     return _store(adata, x, "log2", params(unit=unit, to=to, layer=layer), key_added, copy)
 
 
@@ -55,11 +57,12 @@ def convert_unit(
     A copy if `copy`. Writes ``X`` and ``uns["unit"]``, or else ``layers[key_added]``; and ``uns["convert_unit"]``.
     """
     check_choice("to", to, UNITS)
-    unit = settle_unit(adata, unit, layer)
+    given, unit, own_layer = in_usual_unit(adata, unit, layer)
+    unit = settle_unit(given, unit, own_layer)
     source, target = unit.removeprefix(LOG), to.removeprefix(LOG)
     if source != target and ("scaled" in (source, target) or target == "counts"):
         raise InputError(f"Values in {unit!r} cannot be converted to {to!r}; choose another unit, such as 'cpm'.")
-    x = expression(adata, layer) if unit == to else _converted(adata, layer, unit, to)
+    x = expression(given, own_layer) if unit == to else _converted(given, own_layer, unit, to)
     return _store(adata, x, "convert_unit", params(unit=unit, to=to, layer=layer), key_added, copy)
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis import pl
+from renalis._data.intake import in_memory
 from renalis._data.slots import check_samples, read_account
-from renalis._data.units import in_memory
 from renalis._util.errors import InputError, check_count, listing
 from renalis._util.files import StrPath, atomic_write, check_writable
 from renalis._util.messages import progress, quiet

@@ -35,9 +35,9 @@ def overconfident(seed, n=3000):
     return 3 * (np.eye(3)[codes] + rng.normal(size=(n, 3))), codes
 
 
-def test_calibration_finds_the_true_line_and_its_error_falls_to_chance():
+def test_calibration_finds_the_true_map_and_its_error_falls_to_chance():
     calibration = Calibration.learn(*overconfident(0))
-    assert calibration.slopes - calibration.slopes.mean(axis=1, keepdims=True) == pytest.approx(
+    assert calibration.weights - calibration.weights.mean(axis=1, keepdims=True) == pytest.approx(
         (np.eye(3) - 1 / 3) / 3, abs=0.04
     )
     assert softmax(calibration.offsets) == pytest.approx([0.6, 0.3, 0.1], abs=0.03)

@@ -264,7 +264,7 @@ def test_a_site_of_a_later_release_does_not_spoil_the_cached_project(gdc):
 
 
 def test_a_cache_from_before_sites_were_kept_gets_them_online(gdc):
-    shutil.unpack_archive(Path(__file__).parents[1] / "stored/cache-v1.zip", os.environ["RENALIS_CACHE"])
+    shutil.unpack_archive(Path(__file__).parents[2] / "stored/cache-v1.zip", os.environ["RENALIS_CACHE"])
     with pytest.raises(rn.DownloadError, match="TARGET-WT by primary site 'kidney'; fetch it online"):
         patients_of("TARGET-WT", site="kidney", offline=True)
     assert patients_of("TARGET-WT", site="kidney") == ["TARGET-50-PAAAAA"]
@@ -279,7 +279,7 @@ def test_rs_fetch_takes_sites(gdc):
         writeLines(sort(x$samples$primary_site))
     """
     settings = os.environ | {"RETICULATE_PYTHON": sys.executable}
-    sources = Path(__file__).parents[2] / "r_shims/renalis/R"
+    sources = Path(__file__).parents[3] / "r_shims/renalis/R"
     found = subprocess.check_output(["Rscript", "-e", code, sources], env=settings, text=True)
     assert found.splitlines() == ["Kidney"] * 3 + ["Uterus, NOS"]
 

@@ -12,6 +12,8 @@ _REFUSED_FRACTION, _NORMAL_FRACTION = 0.025, 0.01
 # A mean of 25 patients hides each of them, and still follows the cohort's subtypes.
 _PER_CLUSTER, _LEAST_PER_CLUSTER, _MOST_CLUSTERED = 25, 3, 500
 _MIN_MEASURED = 0.5
+# Below and above the median, other labs' samples span at least 0.71 and 0.85 of the range; natural logarithms, 0.7.
+_RANGE, _LEAST_RANGES, _LEAST_FOR_RANGE = np.array([0.05, 0.5, 0.98]), (0.6, 0.78), 200
 # Room for another pipeline, which shifts every gene a little and a few by any amount.
 _PIPELINE_VARIANCE, _MOST_PER_GENE = 1.0, 9.0
 
@@ -154,3 +156,31 @@ class NormalTissue:
         """How far past the limit each row is; NaN if it has too few genes to tell."""
         means = np.column_stack([_mean_measured(x[:, genes]) for genes in self.markers])
         return (means + self.offsets).min(axis=1) - self.limit
+
+
+@dataclass(frozen=True)
+class DynamicRange:
+    """Values under another logarithm, as z-scores or after vst span less than log2 does, above or below the median."""
+
+    means: np.ndarray
+    limits: np.ndarray
+
+    @classmethod
+    def learn(cls, x: np.ndarray) -> Self:
+        """From training samples, some of which may be narrow themselves."""
+        means = x.mean(axis=0)
+        lowest = np.quantile(cls(means, np.ones(2)).ratios(spaced_rows(x, 200)).clip(max=9), 0.01, axis=0)
+        return cls(means, np.fmin(_LEAST_RANGES, 0.9 * lowest))
+
+    def ratios(self, x: np.ndarray) -> np.ndarray:
+        """Rows x below and above the median: the range, beside that of the same genes' training means."""
+        ratios = np.full((len(x), 2), np.inf)
+        for row, measured, out in zip(x, ~np.isnan(x), ratios, strict=True):
+            if (count := measured.sum()) >= _LEAST_FOR_RANGE:
+                own, usual = np.diff(np.sort([row[measured], self.means[measured]])[:, (_RANGE * count).astype(int)])
+                np.divide(own, usual, out=out, where=usual > 1)
+        return ratios
+
+    def too_narrow(self, x: np.ndarray) -> np.ndarray:
+        """Mark those rows."""
+        return np.asarray((self.ratios(x) < self.limits).any(axis=1))

@@ -7,8 +7,9 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._data.conversion import SMALL_OFFSET, unlogged
+from renalis._data.intake import OTHER_LOGS, as_log2
 from renalis._data.slots import check_unique
-from renalis._data.units import LARGEST_LOG, LENGTH_LAYER, LOG, UNITS, checked_unit
+from renalis._data.units import LARGEST_LOG, LENGTH_LAYER, LOG, UNIT_CHOICES, UNITS, checked_unit
 from renalis._util.errors import InputError, listing
 from renalis.io._context import ReadContext
 from renalis.io._limits import check_shape
@@ -84,9 +85,7 @@ class Assays:
                 f"{listing(dict.fromkeys(units.values()))}; name one of those."
             )
         if not (unit := unit or self.usual_unit):
-            raise InputError(
-                f"{self.source} does not state its unit; give it with --unit or unit=: one of {', '.join(UNITS)}."
-            )
+            raise InputError(f"{self.source} does not state its unit; give it with --unit or unit=: {UNIT_CHOICES}.")
         return unstated[0], unit
 
     def to_anndata(self, context: ReadContext) -> AnnData:
@@ -96,6 +95,9 @@ class Assays:
             raise InputError(f"{self.source} holds no expression values; check the file.")
         check_unique(self.obs.index, "sample")
         main, unit = self._choose(context.unit)
+        if unit in OTHER_LOGS:
+            context.summary.append(f"Changed {unit} to {OTHER_LOGS[unit]}.")
+            self.matrices[main], unit = as_log2(self.matrices[main], unit), OTHER_LOGS[unit]
         units = self.units() | {main: unit}
         given = self.matrices | ({} if self.lengths is None else {LENGTH_LAYER: self.lengths})
         arrays, var = resolve_repeats(
@@ -116,7 +118,7 @@ class Assays:
                 raise
             raise InputError(
                 f"The name or description of {self.source} suggests the unit {unit!r}, which its values contradict; "
-                f"find out how they were made, and give that with --unit: one of {', '.join(UNITS)}."
+                f"find out how they were made, and give that with --unit: {UNIT_CHOICES}."
             ) from error
         if (faults != "").any():
             context.warn(f"The values of {listing(adata.obs_names[faults != ''])} contradict the unit {unit!r}.")

@@ -11,9 +11,8 @@ from anndata import AnnData
 from renalis._r.session import resolve_backend
 from renalis._util.errors import DownloadError, InputError, check_choice, check_count
 from renalis._util.errors import listing as in_words
-from renalis._util.files import StrPath
+from renalis._util.files import StrPath, cache_folder
 from renalis._util.messages import info, note, progress
-from renalis.io._archive import cache_folder
 from renalis.io._context import ReadContext
 from renalis.io._limits import check_shape
 from renalis.io.clinical.annotate import annotated, unique_names
