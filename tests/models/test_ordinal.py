@@ -55,7 +55,7 @@ def test_the_papers_settings_choose_the_papers_method():
 def test_dendrograms_of_a_large_cohort_stay_legible_and_draw_from_all_stages():
     adata = rn.datasets.simulate(560, 0, 100, effect=0.3)
     trees = rn.models.StageClassifier().fit(adata).dendrograms(adata[:12], n_boot=2)
-    assert {tree.n_obs - 1 for tree in trees.values()} == {50}
+    assert {tree.n_obs - 1 for tree in trees.values()} == {30}
     assert any(set(tree.obs["stage"]) > {"II", "III"} for tree in trees.values())
 
 

@@ -159,7 +159,7 @@ import sys, renalis as rn
 adata = rn.datasets.simulate(60, 10, 300, effect=0.6)
 few = {"networks": 2, "n_subsamples": 2, "n_fits": 2}
 models = [rn.models.StageClassifier(backend=name, **few).fit(adata) for name in ("auto", "python")]
-print(models[0].provenance_.backend, models[0].predict(adata).equals(models[1].predict(adata)), "torch" in sys.modules)
+print(models[0].backend_, models[0].predict(adata).equals(models[1].predict(adata)), "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [
         "r",

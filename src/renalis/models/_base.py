@@ -20,11 +20,13 @@ from renalis._util.errors import InputError, check_choice, check_count, listing
 from renalis._util.files import StrPath
 from renalis._util.messages import info, note, quiet
 from renalis._util.threads import map_blocks, worker_count
+from renalis.io.gene_sets import GeneSets
 from renalis.models._checks import Checks
 from renalis.models._cohort import Cohort
 from renalis.models._contributions import top_genes
 from renalis.models._file import write_model
 from renalis.models._method import Answer, Block, Learned, Learner, Method, Results
+from renalis.models._pathways import genes_to_rank, sets_among, top_pathways
 from renalis.models._provenance import Provenance
 
 # Of where and how a fit runs, not of what it learns.
@@ -215,11 +217,14 @@ class Model(ABC):
         )
 
     def apply(
-        self, adata: AnnData, *, n_genes: int | None = None, features: bool = False, unit: str | None = None,
-        layer: str | None = None,
+        self, adata: AnnData, *, n_genes: int | None = None, features: bool = False, gene_sets: GeneSets | None = None,
+        n_sets: int = 5, unit: str | None = None, layer: str | None = None,
     ) -> Results:  # fmt: skip
-        """Prepare each sample once, for the table of `predict` and, with `n_genes`, that of `explain` too."""
+        """Prepare each sample once, for the table of `predict` and, on request, those of `explain` and `pathways`."""
         self._check_fitted()
+        panel = self.genes_.index[self._panel]
+        sets = None if gene_sets is None else sets_among(gene_sets, panel)
+        n_ranked = n_genes if sets is None else max(n_genes or 0, genes_to_rank(panel))
         adata, unit, layer = in_usual_unit(adata, unit, layer)
         unit, faults = checked_unit(adata, unit, layer)
         read, seen = self.normaliser_.reader(adata, unit, layer), np.zeros(len(self.genes_), dtype=bool)
@@ -227,14 +232,17 @@ class Model(ABC):
         def of_block(rows: slice) -> Results:
             expression = read(rows)
             seen[~np.isnan(expression.inputs).all(axis=0)] = True
-            return self._of_block(adata.obs.iloc[rows], expression, faults[rows], n_genes, features)
+            return self._of_block(adata.obs.iloc[rows], expression, faults[rows], n_ranked, features)
 
         blocks = map_blocks(of_block, adata.shape, "Calling", _LEAST_ROWS)
+        ranked = _stacked([block.genes for block in blocks]) if n_ranked else pd.DataFrame()
+        shown = ranked if n_ranked == n_genes else ranked.groupby("sample", sort=False).head(n_genes or 0)
         results = Results(
             _stacked([block.table for block in blocks]),
             _stacked([block.unchecked for block in blocks]),
-            _stacked([block.genes for block in blocks]) if n_genes else None,
+            shown.reset_index(drop=True) if n_genes else None,
             np.vstack([block.features for block in blocks if block.features is not None]) if features else None,
+            None if sets is None else top_pathways(ranked, sets, panel, n_sets),
         )
         self._say_what_is_missing(adata, ~seen, (results.table["status"] != "low_coverage").any())
         if known := self.provenance_.trained_on(adata).sum():
@@ -295,6 +303,34 @@ class Model(ABC):
     @abstractmethod
     def class_genes(self, n_genes: int = 20) -> pd.DataFrame:
         """The top `n_genes` behind each of the model's answers, with the columns of `explain`."""
+
+    def pathways(
+        self, gene_sets: GeneSets, adata: AnnData | None = None, *, n_sets: int = 5, unit: str | None = None,
+        layer: str | None = None,
+    ) -> pd.DataFrame:  # fmt: skip
+        """The gene sets behind each of the model's answers or, given samples, behind each sample's call.
+
+        Parameters
+        ----------
+        gene_sets
+            A GMT file, or a mapping from names to genes, under any ids.
+        adata, unit, layer
+            As in `predict`.
+        n_sets
+            At most so many for each answer.
+
+        Returns
+        -------
+        A row per answer and set with a false discovery rate of at most 0.05, strongest first: any ``sample``, then
+        ``class``, ``gene_set``, ``level`` (whether its genes are high or low), ``score`` and ``fdr`` (of decoupler's
+        ULM, which takes genes as independent), and its leading ``genes``.
+        """
+        self._check_fitted()
+        check_count("n_sets", n_sets)
+        if adata is not None:
+            return self.apply(adata, gene_sets=gene_sets, n_sets=n_sets, unit=unit, layer=layer).pathways
+        panel = self.genes_.index[self._panel]
+        return top_pathways(self.class_genes(genes_to_rank(panel)), sets_among(gene_sets, panel), panel, n_sets)
 
     def describe(self) -> dict[str, str]:
         """The model in words, under headings: its settings, cohort, notes and, if it has one, its card."""

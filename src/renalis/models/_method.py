@@ -76,8 +76,8 @@ class Results:
 
     Attributes
     ----------
-    table, genes
-        As from ``predict`` and ``explain``.
+    table, genes, pathways
+        As from ``predict``, ``explain`` and ``pathways``.
     unchecked
         The table as if no sample had been refused as unlike training, by which an evaluation scores them all.
     features
@@ -88,3 +88,4 @@ class Results:
     unchecked: pd.DataFrame
     genes: pd.DataFrame | None = None
     features: np.ndarray | None = None
+    pathways: pd.DataFrame | None = None

@@ -24,18 +24,19 @@ from renalis._data.stages import (
 )
 from renalis._r.session import BACKENDS, resolve_backend
 from renalis._util.errors import InputError, check_choice, check_count, check_fraction
-from renalis._util.messages import note, progress, quiet
+from renalis._util.messages import note, quiet
+from renalis._util.threads import thread_map
 from renalis.models._classifier import Classifier
 from renalis.models._cohort import Cohort
 from renalis.models._method import Answer, Block, Learned, Method, Results
 from renalis.models._substage import Substages
-from renalis.tl.staging.nearest_stage import NEIGHBOUR_FRACTION, find_neighbours, nearest_stages
+from renalis.tl.staging.nearest_stage import NEIGHBOUR_FRACTION, Patients, nearest_stages
 
 __all__ = ["TABLE_4", "NetworkSpec", "StageClassifier"]
 
 _PANEL_SETTINGS = ("n_subsamples", "n_fits", "min_frequency", "min_subsamples", "drop_zeros")
 # A larger tree can be neither read nor waited for.
-_DENDROGRAM_GENES, _MOST_NEIGHBOURS = 25, 50
+_DENDROGRAM_GENES, _MOST_NEIGHBOURS = 25, 30
 _PLACE = {"I": 0, "II": 1, "III": 2, "IV": 3, "early": 0.5, "late": 2.5}
 
 
@@ -60,7 +61,7 @@ class StageClassifier(Classifier):
     n_subsamples, n_fits, min_frequency, min_subsamples, drop_zeros
         As in `tl.stage_panel`.
     neighbour_share
-        As in `tl.nearest_stage`. The ordinal method's dendrograms draw at most 50 neighbours, from all stages.
+        As in `tl.nearest_stage`. The ordinal method's dendrograms draw at most 30 neighbours, from all stages.
     store_patients
         Save each training patient's stage and values of a few dozen genes, so that a loaded model can draw
         dendrograms. The paper's method needs them for the sub-stage, and always does.
@@ -215,17 +216,23 @@ class StageClassifier(Classifier):
             )
         with quiet():
             results = adata if isinstance(adata, Results) else self.apply(adata, features=True, unit=unit, layer=layer)
-        options.setdefault("n_jobs", self.n_jobs)
-        calls, trees = results.table.set_index("sample")["prediction"], {}
-        samples = pd.DataFrame(results.features, calls.index, self.patients_.columns)
-        for sample, called in progress(list(calls.dropna().items()), "Dendrograms"):
-            # The paper looks within the called group. Elsewhere such a tree would always seem to agree with the call.
-            group, limit = (called, None) if self.method == "paper" else (None, _MOST_NEIGHBOURS)
-            trees[sample] = find_neighbours(
-                samples.loc[sample], *self._patients_of(group), group, self.neighbour_share, limit
-            )
+        # The paper looks within the called group. Elsewhere such a tree would always seem to agree with the call.
+        groups, limit = (list(STAGE_GROUPS), None) if self.method == "paper" else ([None], _MOST_NEIGHBOURS)
+        patients = {group: Patients(*self._patients_of(group), group, self.neighbour_share) for group in groups}
+        features, trees = pd.DataFrame(results.features, columns=self.patients_.columns, dtype=float), {}
+        values = {group: features[reference.genes].to_numpy() for group, reference in patients.items()}
+        for row, (sample, called) in enumerate(results.table[["sample", "prediction"]].itertuples(index=False)):
+            if pd.notna(called):
+                group = called if called in patients else None
+                trees[sample] = patients[group].around(sample, values[group][row], limit)
+        n_jobs = options.pop("n_jobs", self.n_jobs)
+        together = len(trees) > 1 and options.get("backend", "python") == "python"  # R takes one call at a time
+
+        def bootstrap(tree: AnnData) -> None:
             with quiet():
-                tl.bootstrap_cluster(trees[sample], **options)
+                tl.bootstrap_cluster(tree, n_jobs=1 if together else n_jobs, **options)
+
+        thread_map(bootstrap, list(trees.values()), n_jobs if together else 1, "Dendrograms")
         return trees
 
     def _saved(self) -> dict[str, Any]:

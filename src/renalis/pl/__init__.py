@@ -1,28 +1,5 @@
 """Plots of results that the tools stored. Each takes and returns matplotlib axes."""
 
-from renalis.pl._dendrogram import dendrogram
-from renalis.pl._evaluation import calibration, confusion, gene_stability, roc, survival
-from renalis.pl._genes import cv_lasso, intervals, lasso_frequency, panel_overlap, relief_weights
-from renalis.pl._models import gene_contributions, loss_curves
-from renalis.pl._origin import deg_overlap, volcano
-from renalis.pl._samples import feature_map, mds
+import lazy_loader
 
-__all__ = [
-    "calibration",
-    "confusion",
-    "cv_lasso",
-    "deg_overlap",
-    "dendrogram",
-    "feature_map",
-    "gene_contributions",
-    "gene_stability",
-    "intervals",
-    "lasso_frequency",
-    "loss_curves",
-    "mds",
-    "panel_overlap",
-    "relief_weights",
-    "roc",
-    "survival",
-    "volcano",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

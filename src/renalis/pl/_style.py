@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from itertools import cycle
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from renalis._data.genes import symbols
+
+if TYPE_CHECKING:  # the reports take the colours, and need not wait for matplotlib
+    from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 _PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7", "black")
@@ -42,7 +44,7 @@ def dashes(names: Iterable[str]) -> dict[str, Any]:
     return _once_colours_repeat(names, ["-", "--", "-.", ":"])
 
 
-def legend(ax: Axes, place: Any) -> Axes:
+def legend(ax: "Axes", place: Any) -> "Axes":
     """A legend that shrinks as its entries grow in number."""
     count = len(ax.get_legend_handles_labels()[0])
     ax.legend(frameon=False, loc=place, fontsize=9 if count < 6 else 7 if count < 16 else 5, ncols=1 + count // 16)
@@ -54,7 +56,7 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def axes(ax: Axes | None, size: tuple[float, float] = (5, 4)) -> Axes:
+def axes(ax: "Axes | None", size: tuple[float, float] = (5, 4)) -> "Axes":
     """The given axes, or new ones."""
     if ax is None:
         import matplotlib.pyplot as plt
@@ -64,7 +66,7 @@ def axes(ax: Axes | None, size: tuple[float, float] = (5, 4)) -> Axes:
     return ax
 
 
-def gene_rows(ax: Axes | None, genes: Iterable[str]) -> Axes:
+def gene_rows(ax: "Axes | None", genes: Iterable[str]) -> "Axes":
     """Axes with a row for each gene, from the top, under its symbol if it has one."""
     names = symbols(pd.Index(genes))
     ax = axes(ax, (6, 1.2 + 0.25 * len(names)))

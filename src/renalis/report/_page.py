@@ -7,20 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib as mpl
 import pandas as pd
-from matplotlib.figure import Figure
 
 from renalis._util.version import __version__
 
 
-def svg(
-    draw: Callable[..., object], size: tuple[float, float], frame: tuple[float, float, float, float] | None = None
-) -> bytes:
-    """Draw off screen. A fixed `frame` for the axes saves laying the figure out, which doubles the time."""
-    figure = Figure(size, layout=None if frame else "constrained")
-    draw(ax=figure.add_axes(frame) if frame else figure.add_subplot())
-    image = io.BytesIO()
+def svg(draw: Callable[..., object], size: tuple[float, float]) -> bytes:
+    """Draw off screen."""
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+
+    figure, image = Figure(size, layout="constrained"), io.BytesIO()
+    draw(ax=figure.add_subplot())
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "renalis"}):
         figure.savefig(image, format="svg", metadata={"Date": None})
     return image.getvalue()
@@ -47,6 +45,11 @@ _TEMPLATES.filters["most_probable"] = lambda row, classes: sorted(classes, key=l
 _TEMPLATES.filters["image"] = lambda image: f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}"
 
 
-def write_page(path: Path, template: str, **content: Any) -> None:
+def render(template: str, **content: Any) -> str:
     """Fill a template; all text in `content` is escaped."""
-    path.write_text(_TEMPLATES.get_template(template).render(version=__version__, **content), encoding="utf-8")
+    return _TEMPLATES.get_template(template).render(version=__version__, **content)
+
+
+def write_page(path: Path, template: str, **content: Any) -> None:
+    """The same, to a file."""
+    path.write_text(render(template, **content), encoding="utf-8")

@@ -20,20 +20,17 @@ from renalis.models._base import Model
 from renalis.models._load import load
 from renalis.models._method import Results
 from renalis.models._stage import StageClassifier
-from renalis.pl._dendrogram import dendrogram_size
-from renalis.report._page import svg, write_page
+from renalis.pl import _style
+from renalis.pl._tree_layout import TreeLayout
+from renalis.report._page import render, svg, write_page
 
 _TITLES = {"stage": "Stage", "prognosis": "Prognosis", "origin": "Tissue of origin"}
 _MAX_PROBABILITY_COLUMNS = 4
 
 
 def _draw(tree: AnnData) -> bytes:
-    width, height = dendrogram_size(tree.n_obs)
-    labels = 1.9 + 0.075 * max(map(len, tree.obs_names[:-1]))
-    labels = max(labels, 0.2 + 0.085 * len(tree.obs_names[-1]))
-    total = width - 2.4 + labels
-    frame = (0.15 / total, 0.55 / height, (width - 2.55) / total, 1 - 0.65 / height)
-    return svg(partial(pl.dendrogram, tree), (total, height), frame)
+    """Many times quicker than matplotlib, which a report of 200 trees would wait for."""
+    return render("dendrogram.svg", tree=TreeLayout.of(tree), colours=_style).encode()
 
 
 def _write_images(images: Mapping[str, bytes], folder: Path) -> None:

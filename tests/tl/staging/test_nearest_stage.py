@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import renalis as rn
-from renalis.tl.staging.nearest_stage import find_neighbours, nearest_stages
+from renalis.tl.staging.nearest_stage import Patients, nearest_stages
 
 
 @pytest.fixture
@@ -26,12 +26,17 @@ def test_a_group_without_numbered_stages_gives_no_call_but_has_neighbours(refere
     calls, fractions = nearest_stages(values[:2], values, stages, "early", 0.2)
     assert calls.tolist() == [None, None]
     assert np.isnan(fractions).all()
-    assert set(find_neighbours(values.iloc[0], values, stages, None, 1).obs["stage"].dropna()) == {"early", "IV"}
+    assert set(Patients(values, stages, None, 1).around("new", values.to_numpy()[0]).obs["stage"].dropna()) == {
+        "early",
+        "IV",
+    }
 
 
 def test_neighbours_come_from_one_group_or_from_all_stages_up_to_the_limit(reference):
     sample = reference[0].loc["p35"]
-    early, anyone = (find_neighbours(sample, *reference, group, 0.5, limit=12).obs for group in ("early", None))
+    early, anyone = (
+        Patients(*reference, group, 0.5).around("p35", sample.to_numpy(), 12).obs for group in ("early", None)
+    )
     assert len(early) == 11
     assert set(early["stage"].dropna()) <= {"I", "II"}
     assert len(anyone) == 13

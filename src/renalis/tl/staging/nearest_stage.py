@@ -22,7 +22,7 @@ def _unit_rows(x: np.ndarray) -> np.ndarray:
     return centred / np.maximum(np.linalg.norm(centred, axis=-1, keepdims=True), 1e-12)
 
 
-class _Patients:
+class Patients:
     """The reference patients of one stage group, or of both, sorted by name so that their order breaks no tie."""
 
     def __init__(self, values: pd.DataFrame, stages: pd.Series, group: str | None, fraction: float) -> None:
@@ -34,6 +34,7 @@ class _Patients:
         if self.stages.empty:
             raise InputError(f"The reference has no {group or 'staged'} patients; add some.")
         self.x = np.ascontiguousarray(values.loc[self.stages.index], float)
+        self.genes = values.columns
         self.unit_rows, self.n_neighbours = _unit_rows(self.x), max(_MIN_NEIGHBOURS, int(fraction * len(self.x)))
 
     def neighbours(self, sample: np.ndarray, limit: int | None = None) -> tuple[np.ndarray, np.ndarray, int]:
@@ -44,6 +45,16 @@ class _Patients:
         tree = build_tree(leaves, "euclidean", "ward.D2")
         return rows, correlation[rows], nearest_leaf(tree, len(rows), np.linalg.norm(leaves - sample, axis=1))
 
+    def around(self, name: str, sample: np.ndarray, limit: int | None = None) -> AnnData:
+        """The result of `stage_neighbours` for a sample's values of the `genes`, with at most `limit` patients."""
+        rows, correlation, nearest = self.neighbours(sample, limit)
+        found, roles = self.stages.iloc[rows], ["nearest" if at == nearest else "neighbour" for at in range(len(rows))]
+        obs = pd.DataFrame(
+            {"stage": pd.Categorical([*found, None]), "correlation": [*correlation, 1.0], "role": [*roles, "patient"]},
+            index=[*(f"{other} (reference)" if other == name else other for other in found.index), name],
+        )
+        return AnnData(np.vstack([self.x[rows], sample]), obs, pd.DataFrame(index=self.genes.copy(deep=True)))
+
 
 def nearest_stages(
     samples: pd.DataFrame, reference: pd.DataFrame, stages: pd.Series, group: str, fraction: float
@@ -53,7 +64,7 @@ def nearest_stages(
     `samples` and `reference` are rows x the group's genes, and `stages` has the reference's index. If no patient of
     the group has a stage of I to IV, the results are None and NaN.
     """
-    patients = _Patients(reference, stages, group, fraction)
+    patients = Patients(reference, stages, group, fraction)
     known = patients.stages.to_numpy()
     is_stage = known[:, None] == np.array(STAGE_GROUPS[group])
     calls, votes = np.full(len(samples), None), np.full((len(samples), 2), np.nan)
@@ -61,21 +72,6 @@ def nearest_stages(
         rows, _, nearest = patients.neighbours(sample)
         calls[at], votes[at] = known[rows[nearest]], is_stage[rows].sum(axis=0) + is_stage.any(axis=0)
     return calls, votes / votes.sum(axis=1, keepdims=True)
-
-
-def find_neighbours(
-    sample: pd.Series, reference: pd.DataFrame, stages: pd.Series, group: str | None, fraction: float,
-    limit: int | None = None,
-) -> AnnData:  # fmt: skip
-    """The result of `stage_neighbours` for a named row: at most `limit` patients of `group`, or of all stages."""
-    patients, values = _Patients(reference, stages, group, fraction), sample[reference.columns].to_numpy(float)
-    rows, correlation, nearest = patients.neighbours(values, limit)
-    found, roles = patients.stages.iloc[rows], ["nearest" if at == nearest else "neighbour" for at in range(len(rows))]
-    obs = pd.DataFrame(
-        {"stage": pd.Categorical([*found, None]), "correlation": [*correlation, 1.0], "role": [*roles, "patient"]},
-        index=[*(f"{name} (reference)" if name == sample.name else name for name in found.index), sample.name],
-    )
-    return AnnData(np.vstack([patients.x[rows], values]), obs, pd.DataFrame(index=reference.columns))
 
 
 def _tables(
@@ -146,4 +142,4 @@ def stage_neighbours(
     if sample not in adata.obs_names:
         raise InputError(f"There is no sample {sample!r}; name one of the data's obs_names.")
     new, known, stages = _tables(adata, pd.Index([sample]), reference, half, label, layer)
-    return find_neighbours(new.iloc[0], known, stages, half, neighbour_share)
+    return Patients(known, stages, half, neighbour_share).around(sample, new.to_numpy(float)[0])
