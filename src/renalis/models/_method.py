@@ -80,8 +80,8 @@ class Results:
 
     Attributes
     ----------
-    table, genes
-        As from ``predict`` and ``explain``.
+    table, genes, pathways
+        As from ``predict``, ``explain`` and ``pathways``.
     unchecked
         The table as if no sample had been refused as unlike training, by which an evaluation scores them all.
     features
@@ -92,3 +92,4 @@ class Results:
     unchecked: pd.DataFrame
     genes: pd.DataFrame | None = None
     features: np.ndarray | None = None
+    pathways: pd.DataFrame | None = None
