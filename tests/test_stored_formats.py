@@ -41,6 +41,13 @@ def test_each_kind_of_version_2_still_gives_its_stored_calls(name):
     assert_stored(table, adata, name)
 
 
+@pytest.mark.parametrize("name", ["survival", "survival-panel", "survival-network"])
+def test_a_survival_model_still_gives_its_stored_answers(name):
+    adata = anndata.read_h5ad(STORED / "survival-calls-v3.h5ad")
+    table = rn.models.load(STORED / f"{name}-v3.renalis").apply(adata).unchecked.set_index("sample")
+    assert_stored(table, adata, name)
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_evaluation_still_gives_its_report(version, tmp_path):
     adata = anndata.read_h5ad(STORED / f"evaluation-v{version}.h5ad")

@@ -127,9 +127,20 @@ def test_a_score_that_only_knows_the_batch_or_the_project_is_found_out(followed)
 
 def test_a_cohort_in_which_everyone_had_the_event_is_evaluated(followed):
     adata = followed(90, years=900)
-    adata.obs["vital_status"] = "Dead"
+    adata.obs = adata.obs.assign(vital_status="Dead", batch=np.resize(["a", "b"], adata.n_obs))
     rn.tl.evaluate(adata, Model(), **QUICK)
     assert adata.uns["evaluate"]["c_index"] > 0.6
+    assert adata.uns["evaluate"]["findings"][-1].startswith("Within batches")
+
+
+def test_a_perfect_order_of_two_patients_proves_nothing(followed, tmp_path):
+    adata = followed(102)
+    model, pair = Model().fit(adata[2:]), adata[:2].copy()
+    pair.obs = pair.obs.assign(vital_status="Dead", survival_days=100 - model.predict(pair)["risk_score"].to_numpy())
+    rn.tl.evaluate(pair, model, refit=False)
+    rn.report.evaluation(pair, tmp_path)
+    assert pair.uns["evaluate"]["c_index"] == 1
+    assert "not shown to order" in (tmp_path / "report.html").read_text()
 
 
 @pytest.fixture
@@ -168,7 +179,7 @@ def test_the_commands_train_predict_and_validate_on_any_end_point(files, tmp_pat
     assert saved["c_index"] == pytest.approx(external["c_index"])
     assert saved["c_index"] > 0.6
     assert saved["auc_5y"] is saved["brier_5y"] is None is not saved["brier_3y"]
-    assert "60 of 60 patients lack a covariate" in saved["findings"][0]
+    assert "60 of 60 patients lack a usable covariate" in saved["findings"][0]
     page = (tmp_path / "external/report.html").read_text()
     assert f"{external['c_index']:.3f}" in page
     assert page.count("<img") == 5

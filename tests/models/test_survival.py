@@ -294,6 +294,10 @@ def test_a_setting_is_used_or_refused(training, settings, message):
 def test_no_events_no_time_and_another_label_are_refused(training):
     with pytest.raises(rn.InputError, match="not from 'age'"):
         Model().fit(training, "age")
+    for name, values, message in [("project", training.obs_names, "merge them"), ("survival_days", 30, "time of 30")]:
+        training.obs[name] = values
+        with pytest.raises(rn.InputError, match=message):
+            Model().fit(training)
     training.obs["vital_status"] = "Alive"
     with pytest.raises(rn.InputError, match="have no events"):
         Model().fit(training)

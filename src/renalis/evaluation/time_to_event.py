@@ -171,7 +171,9 @@ def _compared(scorer: _Scorer, tables: Mapping[str, pd.DataFrame]) -> dict[str, 
     comparison: dict[str, dict[str, float]] = {name: {} for name in tables}
     for name, measures in found.items():
         for measure, own, leading in zip(MEASURES, measures, found["model"], strict=True):
-            comparison[name] |= _ranged(measure, own) | _ranged(f"lead_{measure}", leading - own)
+            resting_on = np.inf if measure.startswith("brier") else scorer.patients.event.sum()
+            comparison[name] |= with_interval(measure, mean_of_known(own), resting_on)
+            comparison[name] |= _ranged(f"lead_{measure}", leading - own)
     folds = pd.DataFrame(list(scorer.folds), columns=_FOLD).assign(n_samples=list(map(len, scorer.folds.values())))
     folds[list(MEASURES)] = found["model"][..., 0].T
     return {
@@ -221,7 +223,7 @@ def _panel_sizes(scorer: _Scorer, tables: Mapping[str, pd.DataFrame], n_genes: i
 def _findings(model: SurvivalModel, patients: pd.DataFrame, result: Mapping[str, Any]) -> list[str]:
     findings = []
     if model.covariates and (count := (patients["basis"] == GENES).sum()):
-        findings.append(f"{count} of {len(patients)} patients lack a covariate, and are scored on their genes alone.")
+        findings.append(f"{count} of {len(patients)} patients lack a usable covariate, and are scored on genes alone.")
     if count := patients["risk_score"].isna().sum():
         findings.append(
             f"{count} of {len(patients)} patients have too few of the model's genes, and count as of average risk."
@@ -254,9 +256,9 @@ def scores(
     if batches.shape[1]:
         alone = result["comparison"]["c_index"].reindex(batches.columns + " only").to_numpy()
         within = partial(scorer.within, table["risk_score"])
-        result["batches"] = scores_within(held_out["model"], batches, "c_index", within, seed).assign(
-            c_index_alone=alone
-        )
+        # Where nobody is censored, patients are told apart by their times alone.
+        outcomes = table.assign(truth=days if event.all() else event)
+        result["batches"] = scores_within(outcomes, batches, "c_index", within, seed).assign(c_index_alone=alone)
     if (scored := patients.dropna(subset="risk_score"))["event"].sum() >= MIN_EVENTS:
         result |= hazard_ratios.hazard_ratios(
             scored, tested.obs.loc[scored["sample"]], model.covariates or [STAGE_LABEL]

@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.survival.gene_score import GeneScore
-from renalis._core.survival.hazards import STEPS_PER_YEAR, HazardModel
+from renalis._core.survival.hazards import MIN_AT_RISK, STEPS_PER_YEAR, HazardModel
 from renalis._core.survival.likelihood import Outcome
 from renalis._data.covariates import Covariate, complete, covariate_terms, lacking, learn_covariates
 from renalis._data.samples import Labelled, class_key
@@ -135,7 +135,9 @@ class SurvivalModel(Model):
         self._only_for("lasso", ["alpha", *["backend"] * (self.backend == "r")])
         self._only_for("cost-hdl", _NETWORK_SETTINGS)
         super().__post_init__()
-        self.covariates = tuple(np.ravel(np.array(self.covariates or (), dtype=object)).tolist())
+        self.covariates = tuple(
+            np.ravel(np.array(() if self.covariates is None else self.covariates, dtype=object)).tolist()
+        )
         if not all(isinstance(name, str) for name in self.covariates) or len({*self.covariates}) < len(self.covariates):
             raise InputError(f"covariates={self.covariates!r} cannot be used; name columns of obs, each once.")
         check_choice("backend", self.backend, BACKENDS)
@@ -176,8 +178,17 @@ class SurvivalModel(Model):
         """All the followed tumours: one that lacks a covariate still trains the genes."""
         check_event_label(label)
         check_events(rows := followed_tumours(adata, metastases=self.metastases))
-        # Before any long work.
-        learn_covariates(adata.obs.loc[rows.labels.index], self.covariates, outcome_of(adata, rows.labels.index)[0])
+        outcome, strata = outcome_of(adata, rows.labels.index)
+        if not np.ptp(outcome.days):
+            raise InputError(
+                f"Every patient has a time of {outcome.days[0]:g} days; check the column that --time names."
+            )
+        if len(strata) > 1 and np.bincount(outcome.strata).max() < MIN_AT_RISK:
+            raise InputError(
+                f"Each {STRATA} has its own baseline hazard, and none of these {len(strata)} has {MIN_AT_RISK} patients; "
+                f"merge them, or drop the column {STRATA!r}."
+            )
+        learn_covariates(adata.obs.loc[rows.labels.index], self.covariates, outcome)  # refuses before any long work
         return rows
 
     def _scored(self, cohort: Cohort, outcome: Outcome, obs: pd.DataFrame) -> Scored:
@@ -352,14 +363,11 @@ class SurvivalModel(Model):
             "Genes": f"{len(self.genes_):,} are read, and {deciding:,} decide the risk.",
             "Follow-up": ", ".join(f"{max(years, 0):.1f} years ({name})" for name, years in spans) + ".",
         }
+        if self.n_genes:
+            own["Genes"] += " So few cannot tell normal tissue from a tumour, and may miss another cancer."
         if self.covariates_:
             own["Covariates"] = f"{listing(self.covariates, 99)}. A sample that lacks any is answered from genes alone."
-        return (
-            {"Name": lines["Name"], "Model": lines["Model"]}
-            | own
-            | {heading: text for heading, text in lines.items() if heading not in own}
-            | self.card_
-        )
+        return lines | own | self.card_
 
 
 def kidney_survival() -> SurvivalModel:
