@@ -14,6 +14,7 @@ nav:
   - r.md
   - ready-models.md
   - evaluation.md
+  - survival.md
   - methods.md
   - accuracy.md
   - performance.md

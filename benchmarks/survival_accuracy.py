@@ -24,7 +24,7 @@ from renalis._data.survival import outcome_of
 from renalis._util.messages import quiet
 from renalis.evaluation.scores import resampled_weights, with_interval
 from renalis.models._checks import portable
-from renalis.models._survival import kidney_survival
+from renalis.models._kidney_survival import kidney_survival
 
 Model, CLINICAL = rn.models.SurvivalModel, ["stage", "age"]
 KIDNEY, OTHERS = ("KIRC", "KIRP"), ("LIHC", "LUAD", "PAAD")

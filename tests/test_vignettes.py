@@ -11,6 +11,7 @@ VIGNETTES = Path(__file__).parents[1] / "vignettes"
 COHORTS = {
     "staging": (["TCGA-KIRP"], 60, "its recipe here"),
     "prognosis": (["TCGA-KIRC", "TCGA-KIRP", "TCGA-KICH", "TARGET-WT"], 18, "icd_10_code"),
+    "survival": (["TCGA-KIRC", "TCGA-KIRP"], 45, "coefficient_adjusted"),
     "origin": ([f"TCGA-{name}" for name in ("KIRC", "KIRP", "LUAD", "LUSC", "LIHC", "PAAD")], 15, "TCGA-PAAD"),
 }
 

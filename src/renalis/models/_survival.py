@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -185,8 +185,8 @@ class SurvivalModel(Model):
             )
         if len(strata) > 1 and np.bincount(outcome.strata).max() < MIN_AT_RISK:
             raise InputError(
-                f"Each {STRATA} has its own baseline hazard, and none of these {len(strata)} has {MIN_AT_RISK} patients; "
-                f"merge them, or drop the column {STRATA!r}."
+                f"Each {STRATA} has its own baseline hazard, and none of these {len(strata)} has {MIN_AT_RISK} "
+                f"patients; merge them, or drop the column {STRATA!r}."
             )
         learn_covariates(adata.obs.loc[rows.labels.index], self.covariates, outcome)  # refuses before any long work
         return rows
@@ -203,10 +203,8 @@ class SurvivalModel(Model):
         return genes.by_ridge(stages, self.n_genes, self.n_jobs)
 
     def _learn(self, cohort: Cohort) -> Learned:
-        obs, (outcome, strata) = (
-            cohort.adata.obs.loc[cohort.rows.labels.index],
-            outcome_of(cohort.adata, cohort.rows.labels.index),
-        )
+        obs = cohort.adata.obs.loc[cohort.rows.labels.index]
+        outcome, strata = outcome_of(cohort.adata, obs.index)
         covariates, scored = learn_covariates(obs, self.covariates, outcome), self._scored(cohort, outcome, obs)
         terms, notes = covariate_terms(covariates, obs)[0], []
 
@@ -352,6 +350,15 @@ class SurvivalModel(Model):
         check_count("n_genes", n_genes)
         return strongest_genes(self._score, self.genes_.index[self._panel], DIRECTIONS, n_genes)
 
+    @classmethod
+    def restore(cls, saved: dict[str, Any]) -> Self:
+        """As `Model.restore`, whose one sample tries only one of the projects."""
+        model = super().restore(saved)
+        by_project = [part for fit in model.hazards_.values() for part in (fit.offsets, fit.cumulative)]
+        if {len(part) for part in (*by_project, model._score.means)} != {len(model.strata_)}:
+            raise ValueError("its parts differ in their projects")
+        return model
+
     def describe(self) -> dict[str, str]:
         """As `Model.describe`, with the follow-up of each project and any covariates."""
         lines, sizes = super().describe(), self.provenance_.class_sizes
@@ -368,8 +375,3 @@ class SurvivalModel(Model):
         if self.covariates_:
             own["Covariates"] = f"{listing(self.covariates, 99)}. A sample that lacks any is answered from genes alone."
         return lines | own | self.card_
-
-
-def kidney_survival() -> SurvivalModel:
-    """The recipe of the ready model, to be fitted to a cohort of the kidney cancers with their projects and ages."""
-    return SurvivalModel(covariates=(STAGE_LABEL, "age"))

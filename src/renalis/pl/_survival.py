@@ -122,9 +122,9 @@ def hazard_ratios(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
     Examples
     --------
     >>> import renalis as rn
-    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
-    >>> rn.tl.evaluate(kirp, rn.models.SurvivalModel(covariates=["age"]), folds=2, repeats=1)
-    >>> [label.get_text() for label in rn.pl.hazard_ratios(kirp).get_yticklabels()]
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :300].copy()
+    >>> rn.tl.evaluate(kirc, rn.models.SurvivalModel(covariates=["age"]), folds=2, repeats=1)
+    >>> [label.get_text() for label in rn.pl.hazard_ratios(kirc).get_yticklabels()]
     ['gene score, per SD', 'age']
     """
     table = evaluation_part(adata, key, "hazard_ratios", _NEEDS)

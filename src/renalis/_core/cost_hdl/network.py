@@ -46,6 +46,10 @@ class CostHDLNetwork:
     biases: list[np.ndarray]
     basis: np.ndarray | None = None
 
+    def __post_init__(self) -> None:
+        if [weight.shape[:2] for weight in self.weights] != [bias.shape for bias in self.biases]:
+            raise ValueError("the weights and the biases differ in shape")
+
     def _scaled(self, x: np.ndarray) -> np.ndarray:
         return np.clip((x - self.low) / self.span, 0, 1)
 
