@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 
 import renalis as rn
 from renalis._core import ordinal_ridge
-from renalis._core.ridge_blend import _conjugate_gradients
+from renalis._core.ridge_blend import _conjugate_gradients, _nystrom_preconditioner, largest
 
 LABEL = "ajcc_pathologic_stage"
 
@@ -67,6 +67,39 @@ def test_systems_solved_together_agree_with_a_direct_solver(seed, n, count):
     found = _conjugate_gradients(lambda vectors: z @ (z.T @ vectors) + ridges * vectors, targets)
     for solution, target, ridge in zip(found.T, targets.T, ridges, strict=True):
         np.testing.assert_allclose(solution, np.linalg.solve(z @ z.T + ridge * np.eye(n), target), atol=1e-4)
+
+
+def test_the_preconditioner_saves_steps_and_changes_no_solution():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(640, 12)) * np.geomspace(1, 30, 12) @ rng.normal(size=(12, 900)) + rng.normal(size=(640, 900))
+    gram, used, ridge = z @ z.T, np.arange(640)[:, None] % 4 != np.arange(3), np.array([900.0, 2000, 5000])
+    targets, landmarks, steps = used * rng.normal(size=(640, 3)), np.arange(0, 640, 16), []
+
+    def times(vectors):
+        steps[-1] += 1
+        return used * (gram @ vectors) + ridge * vectors
+
+    solutions = []
+    for precondition in (np.copy, _nystrom_preconditioner(gram[:, landmarks], landmarks, used, ridge)):
+        steps.append(0)
+        solutions.append(_conjugate_gradients(times, targets, precondition))
+    np.testing.assert_allclose(*solutions, atol=1e-7)
+    assert steps[1] < steps[0] / 2
+
+
+@given(st.integers(0, 10**6), st.integers(1, 15))
+def test_the_largest_are_those_of_a_stable_sort(seed, count):
+    values = np.random.default_rng(seed).integers(4, size=(3, 12))
+    assert (largest(values, count) == (np.argsort(np.argsort(-values, axis=1, kind="stable"), axis=1) < count)).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, float])
+def test_quantile_mapping_interpolates_between_each_rows_quantiles(dtype):
+    x = np.random.default_rng(0).normal([[0], [1], [5], [-9]], size=(4, 700)).clip(0).astype(dtype)
+    usual = np.linspace(0, 4, 41) ** 2
+    for row, mapped in zip(x, ordinal_ridge._quantile_mapped(x.copy(), usual), strict=True):
+        own, tie = np.unique(ordinal_ridge._quantiles(row), return_inverse=True)
+        np.testing.assert_allclose(mapped, np.interp(row, own, np.bincount(tie, usual) / np.bincount(tie)), atol=1e-5)
 
 
 def test_the_weights_and_held_out_scores_are_those_of_scikit_learns_ridge(monkeypatch):

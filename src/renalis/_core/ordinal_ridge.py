@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from renalis._core.low_rank import spaced_rows
-from renalis._core.ridge_blend import Blend, Member, blended, centre_groups, clipped, subtract_product
+from renalis._core.ridge_blend import Blend, Member, blended, centre_groups, clipped, largest, subtract_product
 from renalis._util.threads import map_blocks
 
 # Added to each gene's variance, so that genes of low variance, whose differences are mostly noise, count less.
@@ -28,7 +28,11 @@ def _quantile_mapped(x: np.ndarray, quantiles: np.ndarray | None) -> np.ndarray:
     """Each row on the training distribution, in place. Only its order counts, so the base of a logarithm does not."""
     for row in () if quantiles is None else x:
         own, tie = np.unique(_quantiles(row), return_inverse=True)
-        row[:] = np.interp(row, own, np.bincount(tie, quantiles) / np.bincount(tie))
+        usual = (np.bincount(tie, quantiles) / np.bincount(tie)).astype(row.dtype)
+        slopes = np.append(np.diff(usual) / np.diff(own), row.dtype.type(0))
+        # As np.interp, whose binary search takes several times as long as comparing with every quantile.
+        piece = (row >= own[1:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8).astype(np.intp)
+        row[:] = usual.take(piece) + slopes.take(piece) * (row - own.take(piece))
     return x
 
 
@@ -114,7 +118,7 @@ class OrdinalRidge:
     def strongest(self, count: int) -> np.ndarray:
         """Genes x the three scores: marks the `count` genes that weigh most in each."""
         sizes = np.abs(self.weights)
-        return (np.argsort(np.argsort(-sizes, axis=0, kind="stable"), axis=0) < count) & (sizes > 0)
+        return largest(sizes.T, count).T & (sizes > 0)
 
     def _standardised(self, x: np.ndarray) -> np.ndarray:
         return clipped(_quantile_mapped(x.copy(), self.quantiles), self.mean, self.scale) - self.centre

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from renalis._core.low_rank import row_mixtures
 from renalis._util.threads import map_blocks, thread_map
 
 # Z-scores are clipped, so that no one gene decides a call.
@@ -15,6 +16,10 @@ _SHARING = 0.5
 # Members are weighted by this power of their held-out likelihood, so that only a clear winner dominates.
 _LIKELIHOOD_POWER = 0.25
 _MOST_STEPS = 1000
+# With more landmarks, the preconditioner costs more than the steps that it saves.
+_ROWS_PER_LANDMARK = 32
+
+_Operator = Callable[[np.ndarray], np.ndarray]
 
 
 class Member(NamedTuple):
@@ -30,6 +35,13 @@ def clipped(x: np.ndarray, mean: np.ndarray | float, scale: np.ndarray) -> np.nd
     return np.clip((x - mean) / scale, -CLIP, CLIP)
 
 
+def largest(values: np.ndarray, count: int) -> np.ndarray:
+    """Marks the `count` largest values of each row; among equals, the first."""
+    least = np.sort(values, axis=1)[:, -count:][:, :1]
+    above, tied = values > least, values == least
+    return above | (tied & (tied.cumsum(axis=1) <= count - above.sum(axis=1, keepdims=True)))
+
+
 def subtract_product(z: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """``z -= left @ right``, without a second matrix of that size."""
     map_blocks(lambda rows: np.subtract(z[rows], left[rows] @ right, out=z[rows]).size, z.shape)
@@ -42,21 +54,34 @@ def centre_groups(z: np.ndarray, in_groups: np.ndarray) -> np.ndarray:
     return means[0]
 
 
-def _conjugate_gradients(times: Callable[[np.ndarray], np.ndarray], targets: np.ndarray) -> np.ndarray:
+def _conjugate_gradients(times: _Operator, targets: np.ndarray, precondition: _Operator = np.copy) -> np.ndarray:
     """Solve a system for each column. They share each pass over the matrix, which is where the time goes."""
-    solutions, residuals, directions = np.zeros_like(targets), targets.copy(), targets.copy()
-    squares = np.square(targets).sum(axis=0)
-    enough = 1e-10 * squares
+    solutions, residuals, directions = np.zeros_like(targets), targets.copy(), precondition(targets)
+    products, enough = (residuals * directions).sum(axis=0), 1e-10 * np.square(targets).sum(axis=0)
     for _ in range(_MOST_STEPS):
-        if not (unsolved := squares > enough).any():
+        if not (unsolved := np.square(residuals).sum(axis=0) > enough).any():
             break
         moves = times(directions)
-        lengths = unsolved * squares / np.where(unsolved, (directions * moves).sum(axis=0), 1)
+        lengths = unsolved * products / np.where(unsolved, (directions * moves).sum(axis=0), 1)
         solutions += lengths * directions
         residuals -= lengths * moves
-        before, squares = squares, np.square(residuals).sum(axis=0)
-        directions = residuals + unsolved * squares / np.where(unsolved, before, 1) * directions
+        steepest = precondition(residuals)
+        before, products = products, (residuals * steepest).sum(axis=0)
+        directions = steepest + unsolved * products / np.where(unsolved, before, 1) * directions
     return solutions
+
+
+def _nystrom_preconditioner(
+    columns: np.ndarray, landmarks: np.ndarray, used: np.ndarray, ridge: np.ndarray
+) -> _Operator:
+    """Roughly solves each fit's system, from the kernel's `columns` at a few rows.
+
+    Without it, the steps grow with the root of the number of rows, as the principal components outgrow the ridge.
+    """
+    factor = columns @ row_mixtures(columns[landmarks], len(landmarks))[0]
+    inner = np.array([part.T @ part for part in (factor[rows] for rows in used.T)])
+    inverses = np.linalg.inv(inner + ridge[:, None, None] * np.eye(factor.shape[1])).astype(np.float32)
+    return lambda vectors: vectors - used * (factor @ (inverses @ (vectors.T @ factor)[:, :, None])[:, :, 0].T)
 
 
 class Blend:
@@ -71,15 +96,13 @@ class Blend:
         self.held = folds[:, None] == np.unique(folds[self.own[:, 0]])
         self.kinds = list(product(members, (0.0,) if self.own.all() else (0.0, _SHARING)))
 
-    def _selected(self, targets: np.ndarray, member: Member) -> tuple[np.ndarray, np.ndarray]:
+    def _selected(self, targets: np.ndarray, n_genes: int, power: float) -> tuple[np.ndarray, np.ndarray]:
         """The genes that any fit takes, and their weight in each: a power of their association with its target."""
         association = np.abs(targets.T @ self.z)
-        top = np.argsort(-association, axis=1, kind="stable")[:, : member.n_genes]
-        taken = np.zeros(association.shape, dtype=bool)
-        np.put_along_axis(taken, top, True, axis=1)
+        taken = largest(association, n_genes)
         genes = np.flatnonzero(taken.any(axis=0))
         relative = association[:, genes] / association.max(axis=1, keepdims=True).clip(1e-12)
-        return genes, (taken[:, genes] * relative ** (2 * member.power)).T
+        return genes, (taken[:, genes] * relative ** (2 * power)).T
 
     def _member(self, y: np.ndarray, member: Member, sharing: float) -> np.ndarray:
         """Genes x fits of a ridge regression, in its dual form. Rows of different groups count by `sharing`."""
@@ -93,28 +116,32 @@ class Blend:
         targets = (used * (values - self.in_groups @ means)).astype(np.float32)
         row_weights = np.where(self.own, 1, sharing).astype(np.float32)
         rows, duals = used[:, 0], np.zeros_like(targets)
+        groups, landmarks = self.in_groups[rows], np.arange(0, rows.sum(), _ROWS_PER_LANDMARK)
         if member.n_genes is None:
             genes, gene_weights, z = np.arange(self.z.shape[1]), np.ones((1, 1), np.float32), self.z
             factor = self.gram if rows.all() else self.gram[np.ix_(rows, rows)]
-            diagonal = factor.diagonal()[:, None]
+            diagonal, columns = factor.diagonal()[:, None], factor[landmarks].T
         else:
-            genes, gene_weights = self._selected(targets * row_weights, member)
+            genes, gene_weights = self._selected(targets * row_weights, member.n_genes, member.power)
             z = self.z.take(genes, axis=1)
-            factor = z[rows]
-            diagonal = np.square(factor) @ gene_weights
+            factor = z if rows.all() else z[rows]
+            diagonal, columns = np.square(factor) @ gene_weights, factor @ (gene_weights[:, 0] * factor[landmarks]).T
+        columns *= sharing + (1 - sharing) * groups @ groups[landmarks].T
         used = used[rows]
         ridge = member.penalty * ((diagonal * used).sum(axis=0) / used.sum(axis=0)).clip(1e-12).astype(np.float32)
 
         def times(vectors: np.ndarray) -> np.ndarray:
             total = ridge * vectors
-            for group in self.in_groups[rows].T[: None if sharing else 1, :, None]:
+            for group in groups.T[: None if sharing else 1, :, None]:
                 part = group * vectors
                 part = (part.T @ factor).T
                 part = part if member.n_genes is None else factor @ (gene_weights * part)
                 total += used * (group + np.float32(sharing) * (1 - group)) * part
             return total
 
-        duals[rows] = _conjugate_gradients(times, targets[rows])
+        duals[rows] = _conjugate_gradients(
+            times, targets[rows], _nystrom_preconditioner(columns, landmarks, used, ridge)
+        )
         weights = np.zeros((self.z.shape[1], used.shape[1]), np.float32)
         weights[genes] = gene_weights * ((duals * row_weights).T @ z).T
         return weights
