@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from renalis._core.tuned_ridge import tuned_ridge
 from renalis._core.uncertainty.calibration import Calibration, Rule
 from renalis._data.normaliser import standardised
 from renalis._data.samples import as_text
@@ -36,15 +37,11 @@ def by_category(train: pd.Series, test: pd.Series, labels: pd.Series) -> pd.Data
 
 def _ridge(train: AnnData, test: AnnData, labels: pd.Series, rule: Rule) -> pd.DataFrame:
     """Ridge regression on the classes, from standardised genes; its penalty and calibration by leave-one-out."""
-    from sklearn.linear_model import RidgeCV
-
     codes, classes = pd.factorize(labels, sort=True)
     x, new = standardised(train, labels.index, test)
-    fit = RidgeCV(_PENALTIES_PER_GENE * x.shape[1], scoring="neg_mean_squared_error", store_cv_results=True)
-    fit.fit(x, np.eye(len(classes))[codes])
-    held_out = fit.cv_results_[..., np.abs(fit.alphas - fit.alpha_).argmin()].astype(float)
+    held_out, scores = tuned_ridge(x, np.eye(len(classes))[codes], _PENALTIES_PER_GENE * x.shape[1], new)
     calibration = Calibration.learn(held_out, codes, rule)
-    p = calibration.probabilities(fit.predict(new))
+    p = calibration.probabilities(scores)
     return calls_table(classes, p, calibration.calls(p))
 
 
