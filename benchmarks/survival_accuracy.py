@@ -24,7 +24,7 @@ from renalis._data.survival import outcome_of
 from renalis._util.messages import quiet
 from renalis.evaluation.scores import resampled_weights, with_interval
 from renalis.models._checks import portable
-from renalis.models._kidney_survival import kidney_survival
+from renalis.models._ready import KIDNEY_RECIPES
 
 Model, CLINICAL = rn.models.SurvivalModel, ["stage", "age"]
 KIDNEY, OTHERS = ("KIRC", "KIRP"), ("LIHC", "LUAD", "PAAD")
@@ -102,6 +102,7 @@ def melanoma():
 def ready():
     """The recipe of kidney-survival: all three subtypes in one model."""
     kipan = rn.datasets.kipan()
+    kidney_survival = KIDNEY_RECIPES["kidney-survival"].model
     result = evaluated(kipan, kidney_survival())
     print(result["comparison"].filter(regex="^(c_index|uno|auc|brier)").round(3).T.to_string())
     for table in ("groups", "hazard_ratios", "risk_groups"):

@@ -1,5 +1,6 @@
 from . import datasets, io, models, pl, pp, report, tl
 from ._profile.build import build_models
+from ._profile.profile import profile
 from ._util.errors import BackendError, DownloadError, InputError, RenalisError, RError, TrainingError
 from ._util.version import __version__
 
@@ -17,6 +18,7 @@ __all__ = [
     "models",
     "pl",
     "pp",
+    "profile",
     "report",
     "tl",
 ]

@@ -13,7 +13,8 @@ import pytest
 import renalis as rn
 from renalis._data.genes import annotation, match_genes
 from renalis._data.protocol_bias import protocol_biases
-from renalis.models._ready import FOLDER, KIDNEY_RECIPES
+from renalis.models._ready import KIDNEY_RECIPES
+from renalis.models.ready import CARDS
 
 FIRST_PATIENTS = {
     "KIRC": [0.07603, 0.07885, 0.23988, 0.19933, 0.207],
@@ -60,7 +61,7 @@ def test_two_processes_may_be_the_first_at_once():
 
 
 def test_nothing_trained_on_the_bundled_cohort_is_in_the_package():
-    assert not {path.stem for path in FOLDER.iterdir()} & set(KIDNEY_RECIPES)
+    assert not {path.stem for path in CARDS.parent.iterdir()} & set(KIDNEY_RECIPES)
 
 
 def test_a_known_protocol_hardly_moves_the_answer():

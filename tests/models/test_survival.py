@@ -306,20 +306,15 @@ def test_no_events_no_time_and_another_label_are_refused(training):
         Model().fit(training)
 
 
-def test_the_kidney_recipe_is_fitted_and_predicts_without_heavy_imports(tmp_path):
+def test_the_kidney_recipe_is_fitted_and_predicts_without_heavy_imports():
     code = """if True:
         import sys, renalis as rn
-        from renalis.models._kidney_survival import fit_kidney_survival
-        kipan = rn.datasets.kipan()
-        from_gdc = kipan[3:].copy()
-        from_gdc.obs["age_at_diagnosis"] = from_gdc.obs.pop("age") * 365.25 + 100
-        fit_kidney_survival(from_gdc).save(sys.argv[1])
-        model = rn.models.load(sys.argv[1])
+        kipan, model = rn.datasets.kipan(), rn.models.load("kidney-survival")
         assert set(model.predict(kipan[:3])["basis"]) == {"genes and covariates"}
         assert model.survival_curves(kipan[:3]).shape[1] == 3
         print(*{"torch", "sklearn", "numba", "statsmodels", "scipy.stats", "matplotlib"} & set(sys.modules))
     """
-    assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"], text=True).split() == []
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 
 
 @pytest.mark.parametrize("module", [_survival, survival_plots, _lasso])

@@ -7,7 +7,8 @@ import pytest
 import renalis as rn
 from renalis._data.tissues import CANCER_NAMES, KIDNEY_PROJECTS
 from renalis.cli import main
-from renalis.models._ready import KIDNEY_RECIPES, ORIGIN
+from renalis.models._ready import KIDNEY_RECIPES
+from renalis.models.ready import ORIGIN
 
 
 def test_a_run_that_is_killed_twice_ends_with_every_model_and_card(serve_gdc, tmp_path):

@@ -68,6 +68,7 @@ class Normaliser:
     `genes` holds each gene's `length` if known and, for a reference gene, its usual expression `reference`. A panel
     too small for reference genes is divided by `size`. `no_offset` says that no 1 had been added to the training
     logarithms. With a `library`, the learner reads the logarithms of the training unit instead, as in the papers.
+    A learner that goes `by_order` within each sample reads the linear values as they are.
     """
 
     unit: str
@@ -75,6 +76,7 @@ class Normaliser:
     no_offset: bool
     genes: pd.DataFrame
     library: LibrarySize | None = None
+    by_order: bool = False
 
     @classmethod
     def learn(cls, adata: AnnData, samples: pd.Index, *, expressed_only: bool = True) -> tuple[Self, np.ndarray]:
@@ -126,7 +128,8 @@ class Normaliser:
         if self.library:
             lengths = lengths.combine_first(self.library.needed(unit)["length"])
         values = LinearValues(adata, unit, layer, lengths, self.unit, self.no_offset)
-        if not (self.library or self.references.any() or values.matched.empty or unit.removeprefix(LOG) == self.unit):
+        converts = self.library or self.by_order or self.references.any()
+        if not (converts or values.matched.empty or unit.removeprefix(LOG) == self.unit):
             raise InputError(f"This model has too few genes to convert {unit!r}; give the values in {self.unit!r}.")
         own, in_training_unit = values.columns(self.genes.index), self.library and self.library.reader(values)
 
@@ -139,7 +142,7 @@ class Normaliser:
         return read
 
     def _normalised(self, x: np.ndarray) -> np.ndarray:
-        if self.unit == "scaled":
+        if self.unit == "scaled" or self.by_order:
             return x
         if not (references := self.references).any():
             return np.log2(x / self.size + 1)

@@ -84,13 +84,17 @@ def _stated_types(obs: pd.DataFrame) -> pd.Series:
     return pd.Series(dtype=object) if stated is None else stated.dropna()
 
 
-def sample_kinds(adata: AnnData) -> pd.Series:
-    """Each sample's `kind_of` tissue, from ``obs["sample_type"]`` or a column like it, else from the barcode."""
+def stated_kinds(adata: AnnData) -> pd.Series:
+    """Each sample's `kind_of` tissue, from ``obs["sample_type"]`` or a column like it, else its barcode, else NaN."""
     coded, stated = barcode_sample_types(adata.obs_names.to_series()), _stated_types(adata.obs)
     kinds = {name: kind_of(sample_type) for name, sample_type in (*coded.items(), *stated.items())}
-    # Where types are stated, a blank one is unknown. Where none is, every row is a tumour.
-    unstated = OTHER if len(stated) else PRIMARY
-    return pd.Series([kinds.get(name, unstated) for name in adata.obs_names], adata.obs_names)
+    return pd.Series([kinds.get(name, np.nan) for name in adata.obs_names], adata.obs_names, dtype=object)
+
+
+def sample_kinds(adata: AnnData) -> pd.Series:
+    """The same with no gaps. Where types are stated, a blank one is `OTHER`. Where none is, every row is a tumour."""
+    kinds = stated_kinds(adata)
+    return kinds.fillna(OTHER if len(_stated_types(adata.obs)) else PRIMARY) if kinds.hasnans else kinds
 
 
 def only_these(adata: AnnData, used: np.ndarray) -> AnnData:

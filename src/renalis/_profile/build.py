@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import anndata
+import pandas as pd
 from anndata import AnnData
 
+from renalis._data.survival import DAYS_PER_YEAR
 from renalis._data.tissues import CANCER_NAMES, KIDNEY_PROJECTS
 from renalis._profile.cards import as_markdown, measured_card
 from renalis._util.errors import InputError
@@ -16,7 +18,8 @@ from renalis._util.messages import info
 from renalis._util.version import __version__
 from renalis.io.gdc.fetch import fetch_tcga
 from renalis.models._load import load
-from renalis.models._ready import KIDNEY_RECIPES, ORIGIN, ORIGIN_RECIPE, Recipe
+from renalis.models._ready import KIDNEY_RECIPES, ORIGIN_RECIPE, Recipe
+from renalis.models.ready import ORIGIN
 
 
 def _coding_tpm(project: str, options: Mapping[str, Any]) -> AnnData:
@@ -32,7 +35,8 @@ def _fetched(projects: Sequence[str], options: Mapping[str, Any]) -> tuple[AnnDa
     releases = "; ".join(sorted({part.uns["gdc"]["data_release"] for part in parts}))
     obs = anndata.concat([part[:, :0] for part in parts], join="outer").obs
     cohort = anndata.concat(parts, merge="first", uns_merge="same")
-    cohort.obs = obs
+    # The GDC counts age in days.
+    cohort.obs = obs.assign(age=pd.to_numeric(obs["age_at_diagnosis"].astype(object), errors="coerce") // DAYS_PER_YEAR)
     return cohort, (
         f"{cohort.n_obs:,} samples of {len(projects)} TCGA projects on {cohort.n_vars:,} protein-coding genes, from "
         f"the GDC's open STAR counts ({releases}). They are the work of The Cancer Genome Atlas Research Network."

@@ -6,38 +6,34 @@ from typing import Any
 from anndata import AnnData
 
 from renalis.evaluation.evaluate import evaluate
+from renalis.evaluation.verdict import answered, with_range
 from renalis.models._ready import Recipe
 
 RESEARCH_ONLY = "For research use only. It is not a diagnosis and must not guide treatment."
 
 
-def _with_interval(row: Mapping[str, float], measure: str) -> str:
-    return f"{row[measure]:.2f} ({row[f'{measure}_lower']:.2f} to {row[f'{measure}_upper']:.2f})"
-
-
 def _figures(result: Mapping[str, Any]) -> dict[str, str]:
     """``Accuracy`` is short enough to stand beside each answer."""
-    own, design = result["comparison"].loc["model"], result["params"]
-    headline = ("AUROC", "auroc") if len(result["class_sizes"]) == 2 else ("Accuracy", "accuracy")
-    refused = result["status"]["unlike_training"] + result["status"]["low_coverage"]
-    figures = [
-        f"From {design['repeats']} x {design['folds']} patient-wise folds, with 95% intervals.",
-        f"Balanced accuracy is {_with_interval(own, 'balanced_accuracy')}.",
-        f"{refused:.1%} of the patients are refused; {result['ok_share']:.0%} are ok, and "
-        f"{result['ok']['accuracy']:.0%} of those calls are right.",
-    ]
+    comparison, design, sizes = result["comparison"], result["params"], result["class_sizes"]["n_samples"]
+    own, figures = comparison.loc["model"], [f"From {design['repeats']} x {design['folds']} folds, with 95% intervals."]
+    if "c_index" in result:
+        alone = comparison.loc["genes only", "c_index"]
+        headline = f"C-index {with_range(own, 'c_index')} with stage and age, and {alone:.2f} without,"
+        figures.append(f"Stage and age alone give {with_range(comparison.loc['covariates only'], 'c_index')}.")
+    else:
+        headline = f"AUROC {with_range(own, 'auroc')}" if len(sizes) == 2 else f"Accuracy {with_range(own, 'accuracy')}"
+        figures.append(f"Balanced accuracy is {with_range(own, 'balanced_accuracy')}.")
+    figures.append(answered(result))
     if "substage" in result:
         pairs = result["substage"]["auroc"].drop("I to IV", errors="ignore")
         figures += [f"Within its stage group, {pair} has an AUROC of {auroc:.2f}." for pair, auroc in pairs.items()]
-    return {
-        "Accuracy": f"{headline[0]} {_with_interval(own, headline[1])} on held-out TCGA patients.",
-        "Figures": " ".join(figures),
-    }
+    return {"Accuracy": f"{headline} on {sizes.sum():,} held-out TCGA patients.", "Figures": " ".join(figures)}
 
 
 def measured_card(recipe: Recipe, cohort: AnnData, source: str) -> dict[str, str]:
     """Cross-validate the recipe on the cohort, which came from `source`, and put the result into words."""
-    evaluate(cohort, recipe.model(), repeats=recipe.repeats, baselines=False)
+    model = recipe.model()
+    evaluate(cohort, model, repeats=recipe.repeats, baselines=model.kind == "survival")
     use = f"{recipe.use}, from bulk RNA-seq in any unit. {RESEARCH_ONLY}"
     return {"Use": use, "Data": source, **_figures(cohort.uns.pop("evaluate")), "Limits": recipe.limits}
 

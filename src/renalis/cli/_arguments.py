@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from renalis._util.version import __version__
 
-_MODEL = "a file from renalis train, or kirp-stage or kirc-stage"
+_MODEL = "a file from renalis train, or pan-cancer-origin, kirc-stage, kirp-stage or kidney-survival"
 
 
 class _Parser(ArgumentParser):
@@ -37,6 +37,10 @@ def _add_gdc(command: ArgumentParser) -> None:
     command.add_argument("--cache", type=Path, metavar="DIR", help="default: $RENALIS_CACHE, or your cache folder")
     command.add_argument("--offline", action="store_true", help="use the cache and make no connection")
     command.add_argument("--url", help="another server with the GDC's API (default: $RENALIS_GDC_URL, or the GDC)")
+
+
+def _add_gene_sets(command: ArgumentParser) -> None:
+    command.add_argument("--gene-sets", type=Path, metavar="FILE.gmt", help="also find the pathways behind the answers")
 
 
 def _add_backend(command: ArgumentParser) -> None:
@@ -109,7 +113,25 @@ def parser() -> ArgumentParser:
             command.add_argument("-o", "--output", type=Path, metavar=output, help=holds, **default)
         return command
 
-    add("demo", "train on real TCGA-KIRP patients and stage others", "DIR", "where to write (default: demo)")
+    profile = add(
+        "profile",
+        "say each sample's origin and, for kidney cancer, its stage and outlook",
+        "DIR",
+        "for profile.csv and report.html",
+    )
+    profile.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="expression files, folders or archives")
+    profile.add_argument(
+        "--models", type=Path, metavar="DIR", help="the output of build-models (default: the ready ones)"
+    )
+    _add_gene_sets(profile)
+    _add_reading(profile)
+
+    add(
+        "demo",
+        "profile real kidney patients that the models did not learn from",
+        "DIR",
+        "where to write (default: demo)",
+    )
 
     fetch = add("fetch", "download GDC projects with their labels", "FILE.h5ad", "or .rds for R")
     fetch.add_argument("projects", nargs="+", metavar="PROJECT", help="such as TCGA-KIRP")
@@ -151,6 +173,7 @@ def parser() -> ArgumentParser:
     )
     evaluate.add_argument("--external-unit", metavar="UNIT", help="of that cohort (default: --unit)")
     evaluate.add_argument("--model", type=Path, help="score this trained model on INPUT, and train nothing")
+    _add_gene_sets(evaluate)
 
     predict = add(
         "predict",
@@ -164,11 +187,13 @@ def parser() -> ArgumentParser:
     predict.add_argument(
         "--report", type=Path, metavar="FILE.html", help="also write a report with each sample's evidence"
     )
+    _add_gene_sets(predict)
     _add_reading(predict)
     _add_running(predict)
 
     describe = add("describe", "show what a model learned from, and its model card")
     describe.add_argument("model", type=Path, metavar="MODEL", help=_MODEL)
+    _add_gene_sets(describe)
 
     add("doctor", "show what is installed, and how to get what is missing")
     return root

@@ -1,81 +1,66 @@
-"""`renalis demo`: the staging paper's recipe on the bundled TCGA-KIRP patients."""
+"""`renalis demo`: profiles of bundled patients whom the models did not learn from; then the staging paper's part."""
 
 from argparse import Namespace
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from anndata import AnnData
 
-from renalis import datasets, io, models, pp, report, tl
-from renalis._data.stages import STAGE_GROUPS
+from renalis import datasets, models
+from renalis._data.stages import STAGE_LABEL, early_or_late
+from renalis._data.survival import DAYS_PER_YEAR
+from renalis._data.tissues import in_words
+from renalis._profile.profile import Profile
 from renalis._util.files import atomic_write
 from renalis._util.messages import info, quiet
-from renalis.evaluation.scores import score_table
+from renalis._util.threads import one_blas_thread
+from renalis.cli._demo_staging import write_staging
+from renalis.models._ready import KIDNEY_RECIPES
+from renalis.models.ready import ORIGIN
+from renalis.report._profile import write_profile
+from renalis.report._samples_page import N_GENES
+
+_HELD_OUT = 60
 
 
-def _findings(table: pd.DataFrame, n_training: int) -> list[str]:
-    held = table[table["group"] == "held out"]
-    figures = score_table(held.rename(columns={"true_half": "truth"}), list(STAGE_GROUPS))
-    right = held[held["prediction"] == held["true_half"]]
-    unstaged = table[table["group"] == "unstaged"]
-    return [
-        f"The model trained on {n_training} real TCGA-KIRP patients. On {len(held)} held-out patients, early "
-        f"against late: AUROC {figures['auroc']:.2f}, accuracy {figures['accuracy']:.2f} (always answering early: "
-        f"{(held['true_half'] == 'early').mean():.2f}), balanced accuracy {figures['balanced_accuracy']:.2f}. "
-        "One split this small is noisy; renalis evaluate averages over many.",
-        f"Of the {len(right)} called in the right half, {(right['substage'] == right['true_stage']).sum()} have the "
-        f"right sub-stage; always answering I or III would give {right['true_stage'].isin(['I', 'III']).sum()}.",
-        f"{len(unstaged)} patients have no pathological stage: {(unstaged['prediction'] == 'early').sum()} are called "
-        f"early and {(unstaged['prediction'] == 'late').sum()} late. Their T category, which the model never saw, "
-        "stands beside each call; T3 and T4 mean a late stage.",
-    ]
+def _write_profiles(folder: Path) -> str:
+    """Train the kidney models without some patients, and profile those. Returns how the calls compare with truth."""
+    cohort = datasets.kipan()
+    unseen = cohort.obs_names[~models.load(ORIGIN).provenance_.trained_on(cohort)]
+    held = cohort.obs_names.isin(np.random.default_rng(0).choice(unseen, _HELD_OUT, replace=False))
+    new, training = cohort[held].copy(), cohort[~held].copy()
+    info(f"Training the kidney models on {training.n_obs} TCGA patients, to profile {new.n_obs} others.")
+    with quiet(), one_blas_thread():
+        for name, recipe in KIDNEY_RECIPES.items():
+            recipe.trained(training, {"Name": f"{name} (demo)"}).save(folder / "models" / f"{name}.renalis")
+        found = Profile.of(new, folder / "models", n_genes=N_GENES)
 
-
-def _maps(cohort: AnnData, model: models.StageClassifier) -> dict[str, AnnData]:
-    panel = cohort.var_names.isin(model.genes_.index[model.genes_["panel"]])
-    captions = {
-        "train": "Training patients on the panel's genes. The genes were chosen to separate these very patients.",
-        "validation": "Held-out patients on the same genes: the separation to expect in new ones.",
+    table, obs = found.table.set_index("sample"), new.obs
+    staged = pd.concat([table["stage"], early_or_late(new, STAGE_LABEL).labels], axis=1).dropna().to_numpy()
+    outcome = (
+        f"The subtype is named rightly for {(table['origin'] == obs['project'].astype(object)).sum()} of {len(table)} "
+        f"held-out patients, and the stage group for {(staged[:, 0] == staged[:, 1]).sum()} of the {len(staged)} with "
+        "a stage and a call."
+    )
+    years = (obs["survival_days"] / DAYS_PER_YEAR).round(1).astype(str)
+    truth = {
+        "true_subtype": obs["project"].astype(object).map(in_words),
+        "true_stage": obs[STAGE_LABEL].astype(object),
+        "follow-up": (obs["vital_status"].astype(str) + " at " + years + " years").where(obs["survival_days"].notna()),
     }
-    maps = {caption: cohort[cohort.obs["split"] == side, panel].copy() for side, caption in captions.items()}
-    for samples in maps.values():
-        tl.mds(samples)
-    return maps
+    summary = [
+        f"{outcome} These are real TCGA patients, none of whose samples trained any of these models; the origin model "
+        "did learn from each cancer's median over all of TCGA. The outlook uses their true stage and age.",
+        cohort.uns["credit"],
+    ]
+    write_profile(found, folder, [], summary=summary, further=pd.DataFrame(truth))
+    return outcome
 
 
 def run(arguments: Namespace) -> None:
-    """Train on 80% of the staged patients; stage the rest, and those without a stage."""
+    """Write both parts, whole or not at all."""
     with atomic_write(arguments.output, folder=True) as folder:
-        cohort = datasets.kipan("TCGA-KIRP")
-        with quiet():
-            pp.stage_labels(cohort)
-        pp.split(cohort, "stage_group")
-        training, new = cohort[cohort.obs["split"] == "train"].copy(), cohort[cohort.obs["split"] != "train"]
-        new = new[new.obs.sort_values("split", kind="stable").index].copy()
-        info("Training on TCGA-KIRP. The first run also compiles renalis's kernels.")
-        model = models.StageClassifier(method="paper").fit(training)
-
-        table = model.predict(new).assign(
-            group=new.obs["split"].astype(str).map({"validation": "held out", "unlabelled": "unstaged"}).to_numpy(),
-            true_half=new.obs["stage_group"].to_numpy(),
-            true_stage=new.obs["stage_number"].to_numpy(),
-            T_category=new.obs["ajcc_pathologic_t"].to_numpy(),
-        )
-        findings = _findings(table, training.n_obs)
-        model.save(folder / "model.renalis")
-        io.write_table(table, folder / "predictions.csv")
-        io.write(new, folder / "patients.h5ad")
-        beside_the_truth = ["sample", "group", "prediction", "true_half", "substage", "true_stage", "T_category"]
-        report.predictions(
-            table[[*beside_the_truth, *table.columns.drop(beside_the_truth)]],
-            model,
-            folder / "report.html",
-            trees=model.dendrograms(new),
-            genes=model.explain(new),
-            dendrogram_folder=folder / "dendrograms",
-            title="Staging papillary kidney cancer",
-            summary=[*findings, cohort.uns["credit"]],
-            maps=_maps(cohort, model),
-        )
-    for line in findings[:2]:
-        info(line)
-    info(f"Open {arguments.output / 'report.html'}. Beside it are predictions.csv, dendrograms/ and the model.")
+        findings = [_write_profiles(folder), write_staging(folder)[0]]
+    info(findings[0])
+    info(f"The staging paper's recipe: {findings[1]}")
+    info(f"Open {arguments.output / 'report.html'} for the profiles, and staging.html beside it for the paper's part.")

@@ -18,7 +18,9 @@ from renalis.io._write import check_table_format
 def run(arguments: Namespace) -> None:
     """Write the calls and, on request, their genes and their report."""
     outputs = [arguments.output, arguments.genes, arguments.report]
-    check_outputs(outputs, [arguments.model, *arguments.inputs, *arguments.clinical, arguments.tx2gene])
+    check_outputs(
+        outputs, [arguments.model, *arguments.inputs, *arguments.clinical, arguments.tx2gene, arguments.gene_sets]
+    )
     for path in filter(None, outputs[:2]):
         check_table_format(path)
     model = rn.models.load(arguments.model)
@@ -34,17 +36,22 @@ def run(arguments: Namespace) -> None:
     )
     (adata,) = read_cohorts(arguments, model.clinical_columns)
     results = model.apply(
-        adata, n_genes=10 if arguments.genes or arguments.report else None, features=bool(arguments.report)
+        adata,
+        n_genes=10 if arguments.genes or arguments.report else None,
+        features=bool(arguments.report),
+        gene_sets=arguments.gene_sets,
     )
-    tables = {arguments.output: (table := results.table)} | (
-        {arguments.genes: results.genes} if arguments.genes else {}
-    )
+    table = results.table
+    if (sets := results.pathways) is not None:
+        named = (sets["gene_set"] + " " + sets["level"]).groupby(sets["sample"]).agg("|".join)
+        table = table.assign(pathways=table["sample"].map(named))
+    tables = {arguments.output: table} | ({arguments.genes: results.genes} if arguments.genes else {})
     piped = tables.pop(Path("-"), None)
     with ExitStack() as drafts:
         for path, rows in tables.items():
             rn.io.write_table(rows, drafts.enter_context(atomic_write(path)))
         if arguments.report:
-            of_results(results, model, arguments.report, read_account(adata), **drawing)
+            of_results(results, model, arguments.report, read_account(adata), arguments.gene_sets, **drawing)
     if piped is not None:
         rn.io.write_table(piped, "-")
     calls, statuses = (

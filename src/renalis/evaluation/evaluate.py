@@ -1,6 +1,8 @@
 """Score a whole recipe on patients that it never saw."""
 
+import platform
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,18 +14,20 @@ from joblib import Parallel, delayed
 
 from renalis._data.intake import in_memory
 from renalis._data.replicates import also_in, independent_patients
-from renalis._data.results import params, result_holder
+from renalis._data.results import params, result_holder, storable_table
 from renalis._data.samples import Labelled, as_classes, as_text, class_key, patients
 from renalis._data.slots import column, read_account
 from renalis._data.survival import DAYS, VITAL_LABEL, follow_up, has_follow_up, horizon_of, with_horizon
 from renalis._data.units import stated_unit
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import info, note, progress, quiet
+from renalis._util.version import __version__
 from renalis.evaluation import classification, time_to_event
 from renalis.evaluation.batches import batch_findings, batches_of
 from renalis.evaluation.estimators import SklearnClassifier
 from renalis.evaluation.scores import gene_stability
 from renalis.evaluation.splits import Split, batch_splits, patient_splits
+from renalis.io.gene_sets import GeneSets
 from renalis.models._base import Model
 from renalis.models._load import load
 from renalis.models._survival import SurvivalModel
@@ -101,6 +105,12 @@ def _followed_without_label(adata: AnnData, label: str) -> pd.Index:
     return followed[as_text(adata.obs[label])[followed].isna()]
 
 
+def _versions() -> dict[str, str]:
+    """For the methods paragraph."""
+    libraries = {name: version(name) for name in ("anndata", "numpy", "scipy")}
+    return {"renalis": __version__, "Python": platform.python_version(), **libraries}
+
+
 def _one_split(task: _Task, rows: Labelled) -> tuple[Labelled, Split]:
     """Every labelled sample that did not train the model."""
     if task.cohort is None:
@@ -130,6 +140,7 @@ def evaluate(
     external: AnnData | None = None,
     refit: bool | None = None,
     baselines: bool = True,
+    gene_sets: GeneSets | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     unit: str | None = None,
@@ -160,6 +171,8 @@ def evaluate(
         If False, as for a file or a name, score the trained model as it is on `adata`, less the samples that it knows.
     baselines
         Also score the majority answer, a ridge model and, where they apply, the subtype, stage and batch alone.
+    gene_sets
+        A GMT file, or a mapping from names to genes: also fit the model to all of `adata`, for its ``pathways``.
     n_jobs
         Folds to run at once, through joblib and its backend. renalis models already use every core within a fold.
 
@@ -172,6 +185,8 @@ def evaluate(
     holder = result_holder(adata, copy)
     refit = not isinstance(model, str | Path) if refit is None else refit
     model = SklearnClassifier(estimator=model) if hasattr(model, "predict_proba") else load(model)
+    if gene_sets is not None and isinstance(model, SklearnClassifier):
+        raise InputError("The genes behind a scikit-learn classifier are not known; leave gene_sets out.")
     if not refit and (external is not None or "provenance_" not in vars(model)):
         raise InputError("refit=False scores a trained renalis model on adata; give one, and no external cohort.")
     if not (label := label or (model.default_label if refit else model.provenance_.label)):
@@ -195,6 +210,11 @@ def evaluate(
                 f"{len(copies)} patients have the same profile as another, and count as one with it: {listing(copies)}."
             )
         )
+    pathways = {}
+    if gene_sets is not None:  # first, so that sets that cannot be used cost no folds
+        with quiet():
+            whole = replace(model).fit(cohort, label) if refit else model
+        pathways["pathways"] = storable_table(whole.pathways(gene_sets))
     task = _Task(model, label, cohort if refit else None, tested, patient, batches, baselines)
     design: dict[str, Any] = {"folds": 5 if folds is None else folds, "repeats": 3 if repeats is None else repeats}
     also = _followed_without_label(tested, label)
@@ -222,9 +242,13 @@ def evaluate(
         "class_sizes": rows.labels.value_counts().sort_index().rename_axis(None).to_frame("n_samples"),
         "left_out": rows.left_out,
         "notes": notes,
+        "versions": _versions(),
+        **pathways,
         "read": [*read_account(adata), *([] if external is None else read_account(external))],
         "params": params(
             model=repr(model) if refit else model.name,
+            task=model.kind,
+            method=model.method,
             label=label,
             seed=seed,
             external=not crossed,

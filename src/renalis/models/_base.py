@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.low_rank import Imputer
+from renalis._core.origin.model import BiopsyModel, Reading
 from renalis._data.genes import match_genes
 from renalis._data.intake import in_memory, in_usual_unit
 from renalis._data.normaliser import Expression, Normaliser
@@ -28,6 +29,7 @@ from renalis.models._file import write_model
 from renalis.models._method import Answer, Block, Learned, Learner, Method, Results
 from renalis.models._pathways import genes_to_rank, sets_among, top_pathways
 from renalis.models._provenance import Provenance
+from renalis.models._tissue import tissue_reader
 
 # Of where and how a fit runs, not of what it learns.
 _NOT_SAVED = ("n_jobs", "device", "checkpoint", "checkpoint_file_")
@@ -148,10 +150,11 @@ class Model(ABC):
         learned = self._calibrated(self._learn(cohort), cohort)
         cohort = learned.cohort or cohort
         library = learned.library and learned.library.narrowed(learned.genes.index)
-        checks, kept = Checks.learn(cohort, self.steps.check, learned)
+        checks, kept = Checks.learn(cohort, self.steps, learned)
         # Nothing is set before here, so that a fit that fails leaves this model whole.
-        self.imputer_ = None if library else Imputer.learn(cohort.rows_on(kept))
-        self.normaliser_: Normaliser = cohort.normaliser.narrowed(kept, library)
+        by_order = isinstance(learned.learner, BiopsyModel)
+        self.imputer_ = None if library or by_order else Imputer.learn(cohort.rows_on(kept))
+        self.normaliser_: Normaliser = replace(cohort.normaliser.narrowed(kept, library), by_order=by_order)
         self.genes_ = learned.genes if library else learned.genes.reindex(cohort.genes[kept], fill_value=False)
         self.means_ = self.imputer_.mean if self.imputer_ else learned.x.mean(axis=0)
         self.learner_: Learner = learned.learner
@@ -170,7 +173,13 @@ class Model(ABC):
         """A ready model's name, or else the model's kind, method and cohort."""
         self._check_fitted()
         size = sum(self.provenance_.class_sizes.values())
-        return self.card_.get("Name") or f"{self.kind} ({self.method}), trained on {size:,} samples"
+        return self.card_.get("Name") or f"{self.kind} model ({self.method}), trained on {size:,} samples"
+
+    @property
+    def accuracy(self) -> str:
+        """What was measured of the model: by its card, or else as it was fitted. `tl.evaluate` is stricter."""
+        self._check_fitted()
+        return self.card_.get("Accuracy") or vars(self).get("accuracy_", "Its accuracy was not measured.")
 
     @property
     def _panel(self) -> np.ndarray:
@@ -190,18 +199,19 @@ class Model(ABC):
         return np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * ~empty
 
     def _of_block(
-        self, obs: pd.DataFrame, expression: Expression, faults: np.ndarray, n_genes: int | None, features: bool
-    ) -> Results:
+        self, obs: pd.DataFrame, expression: Expression, tissue: Reading | None, faults: np.ndarray,
+        n_genes: int | None, features: bool,
+    ) -> Results:  # fmt: skip
         measured, panel = ~np.isnan(expression.inputs), self._panel
         x, coverage = self._completed(expression.inputs, measured)
         inputs = x if panel.all() else x.compress(panel, axis=1)
         answer = self._answer(block := Block(obs, x, self.learner_.scores(inputs)))
-        refusals, unchecked = self.checks_.run(expression.normalised, block.scores)
+        refusals, doubts = self.checks_.run(expression.normalised, block.scores, answer, tissue, self.steps, self.kind)
         covered, needed = coverage >= self.steps.min_coverage, self.steps.min_coverage
         reasons = {
             "low_coverage": [_too_few(part, needed) if part < needed else "" for part in coverage],
             "unlike_training": np.where(faults == "", refusals, faults),
-            "uncertain": np.where(unchecked == "", answer.doubts, unchecked),
+            "uncertain": doubts,
         }  # fmt: skip
         applies = [np.asarray(reason) != "" for reason in reasons.values()]
         table = pd.DataFrame(answer.columns).where(pd.Series(covered), axis=0)
@@ -235,11 +245,13 @@ class Model(ABC):
         adata, unit, layer = in_usual_unit(adata, unit, layer)
         unit, faults = checked_unit(adata, unit, layer)
         read, seen = self.normaliser_.reader(adata, unit, layer), np.zeros(len(self.genes_), dtype=bool)
+        read_tissue = self.checks_.tissue and tissue_reader(adata, unit, layer)
 
         def of_block(rows: slice) -> Results:
             expression = read(rows)
             seen[~np.isnan(expression.inputs).all(axis=0)] = True
-            return self._of_block(adata.obs.iloc[rows], expression, faults[rows], n_ranked, features)
+            tissue = read_tissue(rows) if read_tissue else None
+            return self._of_block(adata.obs.iloc[rows], expression, tissue, faults[rows], n_ranked, features)
 
         blocks = map_blocks(of_block, adata.shape, "Calling", _LEAST_ROWS)
         ranked = _stacked([block.genes for block in blocks]) if n_ranked else pd.DataFrame()
@@ -263,7 +275,7 @@ class Model(ABC):
             missing = missing[~missing.isin(match_genes(adata.var, self.genes_.index).index)]
         message = f"{len(missing)} of the model's {len(self.genes_)} genes are missing: {listing(missing)}."
         if len(missing) and any_call:
-            info(f"{message} They are estimated from the others.")
+            info(message + " They are estimated from the others." * bool(self.imputer_))
         elif len(missing):
             more = " adata.raw.to_adata() has more." * bool(adata.raw and adata.raw.n_vars > adata.n_vars)
             note(
@@ -349,6 +361,7 @@ class Model(ABC):
             "Model": f"{self!r}, trained by renalis {cohort.renalis_version}.",
             "Learned": f"{cohort.label!r} from {sizes} samples, in {cohort.unit}.",
             "Genes": f"{len(self.genes_):,} are read, and {self._panel.sum():,} decide the call.",
+            "Accuracy": self.accuracy,
         }
         return lines | ({"Notes": " ".join(self.notes_)} if self.notes_ else {}) | self.card_
 
@@ -366,7 +379,9 @@ class Model(ABC):
         model = cls(**{name: value for name, value in saved.items() if not name.endswith("_")})
         vars(model).update({name: value for name, value in saved.items() if name.endswith("_")})
         normaliser = model.normaliser_
-        genes = model.genes_.index.astype(str).union(normaliser.genes.index.astype(str))
+        genes = model.genes_.index.union(normaliser.genes.index)
+        if not all(isinstance(gene, str) for gene in genes):
+            raise TypeError("a gene has no name")
         unit = normaliser.library.unit if normaliser.library else LOG * (normaliser.unit != "scaled") + normaliser.unit
         with quiet():
             table = model.predict(

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from io import BytesIO
@@ -27,10 +27,18 @@ _DAMAGE = (
 )  # fmt: skip
 
 
+def _fits_half_precision(array: np.ndarray) -> bool:
+    def exact(part: np.ndarray) -> bool:
+        return bool((np.abs(part) < 2**15).all()) and np.array_equal(part.astype(np.float16), part)
+
+    return array.dtype == np.float32 and exact(array.flat[:100]) and exact(array)
+
+
 def _encoded(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     """`value` as JSON, in which each array of numbers is the `name` under which it went to `arrays`."""
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        arrays[name] = value
+        halved = _fits_half_precision(value)
+        arrays[name] = value.astype(np.float16) if halved else value
         return {"array": name}
     if isinstance(value, pd.DataFrame):
         columns = [_encoded(column.to_numpy(), f"{name}.{at}", arrays) for at, (_, column) in enumerate(value.items())]
@@ -52,7 +60,8 @@ def _decoded(node: Any, arrays: Mapping[str, np.ndarray], parts: Mapping[str, ty
     if not isinstance(node, dict):
         return node
     if "array" in node:
-        return arrays[node["array"]]
+        array = arrays[node["array"]]
+        return array.astype(np.float32) if array.dtype == np.float16 else array
     if "table" in node:
         return pd.DataFrame(
             dict(zip(node["columns"], _decoded(node["table"], arrays, parts), strict=True)), node["index"]
@@ -80,9 +89,9 @@ def write_model(path: StrPath, kind: str, saved: Mapping[str, Any]) -> None:
 
 @contextmanager
 def read_model(
-    path: StrPath, parts: Mapping[str, type], kinds: Mapping[str, Any]
+    path: StrPath, parts: Mapping[str, type], kinds: Container[str], only: Container[str] | None = None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield which of the `kinds` it is, and what was saved, which is built of `parts` alone.
+    """Yield which of the `kinds` it is, and what was saved, or `only` that, built of `parts` alone.
 
     Whatever the block finds amiss in that is reported as damage.
     """
@@ -97,6 +106,7 @@ def read_model(
                     names = [name for name in archive.namelist() if name != _HEADER]
                     arrays = {name.removesuffix(".npy"): np.load(BytesIO(archive.read(name))) for name in names}
                     nodes = upgraded_model(header, arrays)
+                    nodes = {name: node for name, node in nodes.items() if only is None or name in only}
                     yield kind, {name: _decoded(node, arrays, {"dict": dict, **parts}) for name, node in nodes.items()}
                     return
         except _DAMAGE as error:

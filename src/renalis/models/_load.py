@@ -24,10 +24,12 @@ from renalis.models._file import read_model
 from renalis.models._origin import OriginClassifier
 from renalis.models._prognosis import CostHDL
 from renalis.models._provenance import Provenance
-from renalis.models._ready import READY, ready_model
+from renalis.models._ready import ready_model
 from renalis.models._stage import StageClassifier
 from renalis.models._substage import Substages
 from renalis.models._survival import SurvivalModel
+from renalis.models._tissue import BIOPSY_PARTS, TissueCheck
+from renalis.models.ready import READY
 
 KINDS: dict[str, type[Model]] = {
     kind.kind: kind for kind in (StageClassifier, CostHDL, OriginClassifier, SurvivalModel)
@@ -37,7 +39,7 @@ _PARTS = (
     Calibration, Checks, ClassFit, ClusterFit, CostHDLNetwork, DynamicRange, Forest,
     Imputer, LibrarySize, MarkerRanks, Network,
     NetworkSpec, NormalTissue, Normaliser, OrdinalRidge, Provenance, Substages,
-    Covariate, GeneScore, HazardModel,
+    Covariate, GeneScore, HazardModel, TissueCheck, *BIOPSY_PARTS,
 )  # fmt: skip
 
 
@@ -55,8 +57,8 @@ def load(path: StrPath | Model) -> Model:
     Parameters
     ----------
     path
-        A file that ``model.save`` or ``renalis train`` wrote, or the name of a ready model: ``"kirp-stage"`` or
-        ``"kirc-stage"``. A model is returned as it is.
+        A file that ``model.save`` or ``renalis train`` wrote, or the name of a ready model: ``"pan-cancer-origin"``,
+        ``"kirc-stage"``, ``"kirp-stage"`` or ``"kidney-survival"``. A model is returned as it is.
     """
     if isinstance(path, Model):
         return path

@@ -17,14 +17,18 @@ if TYPE_CHECKING:
 class Method(NamedTuple):
     """How the shared steps treat a method: its inner folds, how it calls, and the fraction of its genes that it needs.
 
-    Missing genes are imputed from the others, which holds up to half of a large set of genes.
+    Missing genes are imputed from the others, which holds up to half of a large set of genes. A method without
+    a `check` makes its own. One that holds for `any_protocol` may answer ``ok`` for a sample that fails it, if the
+    tissue is right. One that `names_tissue` has a class for each.
     """
 
     n_folds: int
     rule: Rule = "probable"
     min_coverage: float = 0.5
-    check: type[ClusterFit | ClassFit] = ClusterFit
+    check: type[ClusterFit | ClassFit] | None = ClusterFit
     expressed_only: bool = True
+    any_protocol: bool = False
+    names_tissue: bool = False
 
 
 class Learner(Protocol):
@@ -72,6 +76,12 @@ class Answer(NamedTuple):
     doubts: np.ndarray  # why each row is uncertain, or ""
     outputs: np.ndarray  # the learner's output that each row's genes are to explain
     names: np.ndarray  # and what that output is called
+    refusals: np.ndarray | str = ""  # by a method's own checks
+
+
+def first_reason(*reasons: np.ndarray | str) -> np.ndarray:
+    """For each sample, the first of its reasons that is not empty."""
+    return np.select([np.asarray(one) != "" for one in reasons], [np.asarray(one, object) for one in reasons], "")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The tissue-of-origin model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -8,16 +8,18 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._core.marker_ranks import MarkerRanks
+from renalis._core.origin.model import SURE, BiopsyModel
 from renalis._core.relief.forest import Forest
 from renalis._core.uncertainty.out_of_distribution import ClassFit
 from renalis._data.genes import annotation
 from renalis._data.library_size import LibrarySize
 from renalis._data.sample_types import names_normal_tissue
 from renalis._data.samples import Labelled
-from renalis._data.tissues import ORIGIN_LABEL, origin_rows
+from renalis._data.tissues import CANCER_GROUPS, ORIGIN_LABEL, in_words, origin_rows, suggested_classes
 from renalis._data.values import expression
 from renalis._util.errors import check_count
 from renalis._util.messages import progress, quiet
+from renalis.models._biopsies import host_columns, learn_from_biopsies, uncalibrated, with_own_checks
 from renalis.models._checks import portable
 from renalis.models._classifier import Classifier
 from renalis.models._cohort import Cohort
@@ -28,17 +30,34 @@ if TYPE_CHECKING:
 
 _PAPER_SETTINGS = ("n_genes", "k", "n_trees", "weighted", "weights_per_tree")
 _RANKED, _TREES = 3, 500
+# A group is named if it adds so much probability; a wider one must add the second for each further cancer.
+_GROUP_GAIN, _GAIN_PER_CANCER = 0.05, 0.02
+
+
+def _group_columns(p: np.ndarray, classes: list[str]) -> dict[str, np.ndarray]:
+    members = np.array([np.isin(classes, names) for names in CANCER_GROUPS.values()])
+    totals, called, rows = p @ members.T, p.argmax(axis=1), np.arange(len(p))
+    best = np.where(members.T[called], totals - _GAIN_PER_CANCER * members.sum(axis=1), -1).argmax(axis=1)
+    helps = members[best, called] & (p[rows, called] < SURE) & (totals[rows, best] - p[rows, called] >= _GROUP_GAIN)
+    return {
+        "group": np.where(helps, np.array(list(CANCER_GROUPS), object)[best], np.nan),
+        "group_probability": np.where(helps, totals[rows, best], np.nan),
+    }
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class OriginClassifier(Classifier):
     """Names the cancer that a sample comes from. It learns from primary tumours, never from metastases.
 
-    `predict` adds ``ranking``, the three most probable classes in order.
+    `predict` adds the call's ``name`` in plain words and its ``probability``; ``ranking`` and ``ranking_names``, the
+    three most probable classes in order; and, where the call is not sure but that of its relatives is more so, their
+    ``group`` and ``group_probability``. The method ``"biopsies"`` adds the ``host_tissue`` that a tumour lies in and
+    roughly its ``host_fraction``, and takes ``obs["biopsy_site"]`` as a hint.
 
     Parameters
     ----------
     method
+        ``"biopsies"``: a small network, trained on simulated biopsies of the samples, as the ready model is.
         ``"ranks"``: a logistic regression on the ranks of marker genes within each sample, with a class for each
         organ's normal tissue. ``"paper"``: cancer-specific DEGs, ReliefFk and the error-weighted forest. The
         first, unless a setting of the paper's recipe is given.
@@ -57,8 +76,9 @@ class OriginClassifier(Classifier):
     default_label: ClassVar[str] = ORIGIN_LABEL
     # The paper's recipe is slow, and its forest has no way to impute many of its 60 genes.
     methods: ClassVar = {
-        "ranks": Method(n_folds=5, rule="own", check=ClassFit),
-        "paper": Method(n_folds=3, rule="own", min_coverage=0.9, check=ClassFit),
+        "ranks": Method(n_folds=5, rule="own", check=ClassFit, any_protocol=True, names_tissue=True),
+        "biopsies": Method(n_folds=3, rule="own", check=None, any_protocol=True, names_tissue=True),
+        "paper": Method(n_folds=3, rule="own", min_coverage=0.9, check=ClassFit, names_tissue=True),
     }
 
     n_genes: int | None = None
@@ -86,6 +106,8 @@ class OriginClassifier(Classifier):
             return self._learn_paper(cohort)
         genes = cohort.genes
         offered = portable(annotation(genes))
+        if self.method == "biopsies":
+            return learn_from_biopsies(cohort, offered, self.seed)
         x, normal = cohort.rows_on(offered), cohort.rows.labels.map(names_normal_tissue).to_numpy(bool)
         learner, columns, held_out = MarkerRanks.learn(
             x, cohort.codes, normal, cohort.folds, seed=self.seed, n_jobs=self.n_jobs
@@ -117,9 +139,51 @@ class OriginClassifier(Classifier):
         genes = panel.genes.query("panel").astype({"specific_to": object}).infer_objects()
         return Learned(forest, genes, x, held_out, {"gene_counts": panel.counts}, panel.notes, library)
 
+    @property
+    def _network(self) -> BiopsyModel | None:
+        learner = vars(self).get("learner_")
+        return learner if isinstance(learner, BiopsyModel) else None
+
+    @property
+    def steps(self) -> Method:
+        """As `Model.steps`; a network needs few of its genes."""
+        network = self._network
+        return (
+            super().steps._replace(min_coverage=network.min_genes / len(network.centre)) if network else super().steps
+        )
+
+    @property
+    def _centroids(self) -> np.ndarray:
+        return self._network.profiles.means + self._network.centre if self._network else self.centroids_
+
+    def _calibrated(self, learned: Learned, cohort: Cohort) -> Learned:
+        learned = super()._calibrated(learned, cohort)
+        return replace(learned, details=uncalibrated(learned, cohort)) if self.method == "biopsies" else learned
+
+    def _completed(self, x: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (
+            (self._network.normaliser(x), measured.mean(axis=1)) if self._network else super()._completed(x, measured)
+        )
+
     def _answer(self, block: Block) -> Answer:
-        answer, p = super()._answer(block), self.calibration_.probabilities(block.scores)
-        ranked = np.array(self.classes_)[np.argsort(-p, axis=1, kind="stable")[:, :_RANKED]]
-        answer.columns["ranking"] = ["|".join(names) for names in ranked]
-        answer.evidence.append("ranking")
-        return answer
+        classes, hosts = np.array(self.classes_, object), {}
+        if self._network:
+            reading = self._network.read(block.x, suggested_classes(block.obs, self.classes_))
+            answer = with_own_checks(self._answer_of, reading, self.calibration_)
+            hosts = host_columns(reading, self._network.normal, classes)
+        else:
+            answer = super()._answer(block)
+        p = np.column_stack([answer.columns[f"p_{name}"] for name in classes])
+        ranked, names = (
+            np.argsort(-p, axis=1, kind="stable")[:, :_RANKED],
+            np.array(list(map(in_words, classes)), object),
+        )
+        first = {
+            "prediction": answer.names,
+            "name": names[answer.outputs],
+            "probability": p[np.arange(len(p)), answer.outputs],
+            "ranking": ["|".join(row) for row in classes[ranked]],
+            "ranking_names": ["|".join(row) for row in names[ranked]],
+        }
+        columns = first | _group_columns(p, self.classes_) | hosts | answer.columns
+        return answer._replace(columns=columns, evidence=[*answer.evidence, "probability", "ranking", "ranking_names"])

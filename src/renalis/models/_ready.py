@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from anndata import AnnData
 
+from renalis._data.stages import STAGE_LABEL
 from renalis._data.tissues import CANCER_NAMES
 from renalis._util.errors import InputError
 from renalis._util.files import cache_folder
@@ -17,9 +18,8 @@ from renalis._util.version import __version__
 from renalis.models._base import Model
 from renalis.models._origin import OriginClassifier
 from renalis.models._stage import StageClassifier
-
-FOLDER = Path(__file__).with_name("ready")
-CARDS = FOLDER / "cards.json"
+from renalis.models._survival import SurvivalModel
+from renalis.models.ready import CARDS, ORIGIN, ORIGIN_FILE, STAGE_MODELS, SURVIVAL
 
 
 class Recipe(NamedTuple):
@@ -46,22 +46,33 @@ def _stage_recipe(project: str) -> Recipe:
     )
 
 
-STAGE_MODELS = {"TCGA-KIRC": "kirc-stage", "TCGA-KIRP": "kirp-stage"}
-KIDNEY_RECIPES = {name: _stage_recipe(project) for project, name in STAGE_MODELS.items()}
-ORIGIN = "pan-cancer-origin"
+KIDNEY_RECIPES = {name: _stage_recipe(project) for project, name in STAGE_MODELS.items()} | {
+    SURVIVAL: Recipe(
+        "Overall survival after surgery for a primary clear cell, papillary or chromophobe RCC (with stage and age "
+        "in years, if given)",
+        "Most of TCGA's patients were treated before immunotherapy, so today's may live longer. The curves do not "
+        "hold for a metastasis, or from the start of a later treatment.",
+        lambda: SurvivalModel(covariates=(STAGE_LABEL, "age")),
+    )
+}
 ORIGIN_RECIPE = Recipe(
     "The primary site of a tumour or its metastasis, or the organ of normal tissue",
     "It learned from TCGA alone, and was not tested on samples of other labs.",
-    OriginClassifier,
+    lambda: OriginClassifier(method="biopsies"),
     repeats=1,
 )
-READY = (*KIDNEY_RECIPES,)
+
+
+def _card(name: str) -> dict[str, str]:
+    return dict(json.loads(CARDS.read_text("utf-8"))[name])
 
 
 def ready_model(name: str, open_file: Callable[[Path], Model]) -> Model:
     """From the package, else from the cache, else built now; and then cached, if there is anywhere to write."""
-    if name not in KIDNEY_RECIPES:
-        return open_file(FOLDER / f"{name}.renalis")
+    if name == ORIGIN:
+        model = open_file(ORIGIN_FILE)
+        model.card_ = _card(name)
+        return model
     # A new install may have a new recipe under the same version.
     file_name = Path("models", f"{name}-{__version__}-{CARDS.stat().st_mtime_ns:x}.renalis")
     with suppress(InputError, OSError):  # absent or damaged
@@ -70,7 +81,7 @@ def ready_model(name: str, open_file: Callable[[Path], Model]) -> Model:
 
     info(f"Building {name} from the bundled cohort, which is done once.")
     with quiet(), one_blas_thread():
-        model = KIDNEY_RECIPES[name].trained(kipan(), json.loads(CARDS.read_text("utf-8"))[name])
+        model = KIDNEY_RECIPES[name].trained(kipan(), _card(name))
         with suppress(InputError, OSError):
             model.save(cache_folder() / file_name)
     return model

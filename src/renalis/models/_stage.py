@@ -81,7 +81,7 @@ class StageClassifier(Classifier):
     min_per_class: ClassVar[int] = MIN_PER_GROUP
     # The paper's network cannot do without any gene of its small panel, and its recipe is slow to rerun.
     methods: ClassVar = {
-        "ordinal": Method(n_folds=10, rule="balanced"),
+        "ordinal": Method(n_folds=10, rule="balanced", any_protocol=True),
         "paper": Method(n_folds=3, rule="own", min_coverage=1.0),
     }
     patients_: ClassVar[Any]  # a table, or None once saved without them

@@ -11,6 +11,7 @@ from anndata import AnnData
 from renalis._core.survival.gene_score import GeneScore
 from renalis._core.survival.hazards import MIN_AT_RISK, STEPS_PER_YEAR, HazardModel
 from renalis._core.survival.likelihood import Outcome
+from renalis._core.survival.metrics import c_index
 from renalis._data.covariates import Covariate, complete, covariate_terms, lacking, learn_covariates
 from renalis._data.samples import Labelled, class_key
 from renalis._data.stages import STAGE_LABEL, stages_in
@@ -223,7 +224,9 @@ class SurvivalModel(Model):
             notes.append(note(f"The genes {_CHANCE}, so no answer from genes alone is ok."))
         own = scored.cohort
         genes = pd.DataFrame({"panel": scored.inputs, "reference": own.normaliser.references}, own.genes)
-        details = {"strata": strata, "covariates": covariates, "hazards": hazards}
+        (concordance,) = c_index(outcome, scored.held_out, np.ones((1, len(obs))))
+        accuracy = f"C-index {concordance:.2f} from genes alone, on {len(obs):,} training patients in inner folds."
+        details = {"strata": strata, "covariates": covariates, "hazards": hazards, "accuracy": accuracy}
         read = genes.any(axis=1).to_numpy()
         return Learned(scored.score, genes[read], own.x[:0, read], scored.held_out[:, None], details, notes, cohort=own)
 

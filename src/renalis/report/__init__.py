@@ -1,6 +1,5 @@
 """Self-contained HTML reports, and the files that go with them."""
 
-from renalis.report._evaluation import evaluation
-from renalis.report._predictions import cohort, patient, predictions
+import lazy_loader
 
-__all__ = ["cohort", "evaluation", "patient", "predictions"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,18 +2,22 @@
 
 import base64
 import io
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
 
+from renalis._data.tissues import in_words
 from renalis._util.version import __version__
+from renalis.report._cards import percent
 
 
-def svg(draw: Callable[..., object], size: tuple[float, float]) -> bytes:
-    """Draw off screen."""
+def svg(draw: Callable[..., object], size: tuple[float, float], stem: Path | None = None) -> bytes:
+    """Draw off screen; with a `stem`, also to a PDF and a PNG file."""
     import matplotlib as mpl
     from matplotlib.figure import Figure
 
@@ -21,7 +25,25 @@ def svg(draw: Callable[..., object], size: tuple[float, float]) -> bytes:
     draw(ax=figure.add_subplot())
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "renalis"}):
         figure.savefig(image, format="svg", metadata={"Date": None})
+    if stem:
+        figure.set_layout_engine("none")  # laying it out anew would double the time
+        with mpl.rc_context({"pdf.fonttype": 42}):  # text that journals can edit
+            figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+        figure.savefig(f"{stem}.png", dpi=300, pil_kwargs={"compress_level": 1})
     return image.getvalue()
+
+
+def file_names(names: Iterable[str]) -> list[str]:
+    """For users' text, names that are safe, and unique even where case is ignored."""
+    taken: dict[str, str] = {}
+    for text in names:
+        name = stem = re.sub(r"[^\w.-]", "_", text, flags=re.ASCII).lstrip(".-")[:100] or "sample"
+        copies = 1
+        while name.lower() in taken:
+            copies += 1
+            name = f"{stem}_{copies}"
+        taken[name.lower()] = name
+    return list(taken.values())
 
 
 def _cell(value: object) -> str:
@@ -41,7 +63,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["cell"] = _cell
 _TEMPLATES.filters["share"] = lambda value: _cell(value) if pd.isna(value) else f"{value:.2f}"
 _TEMPLATES.filters["percent"] = lambda value: _cell(value) if pd.isna(value) else f"{value:.0%}"
-_TEMPLATES.filters["most_probable"] = lambda row, classes: sorted(classes, key=lambda name: -row[f"p_{name}"])
+_TEMPLATES.filters |= {"chance": percent, "total": Counter.total, "in_words": in_words}
 _TEMPLATES.filters["image"] = lambda image: f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}"
 
 

@@ -1,10 +1,8 @@
 """The report of a model's calls."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeGuard
 
 import pandas as pd
@@ -15,35 +13,32 @@ from renalis._data.intake import in_memory
 from renalis._data.slots import check_samples, read_account
 from renalis._util.errors import InputError, check_count, listing
 from renalis._util.files import StrPath, atomic_write, check_writable
-from renalis._util.messages import progress, quiet
+from renalis._util.messages import quiet
+from renalis.io.gene_sets import GeneSets
 from renalis.models._base import Model
 from renalis.models._load import load
 from renalis.models._method import Results
 from renalis.models._stage import StageClassifier
 from renalis.pl import _style
 from renalis.pl._tree_layout import TreeLayout
-from renalis.report._page import render, svg, write_page
+from renalis.report._cards import cards_of
+from renalis.report._page import file_names, render, svg
+from renalis.report._samples_page import N_GENES, write_samples_page
 
-_TITLES = {"stage": "Stage", "prognosis": "Prognosis", "origin": "Tissue of origin"}
-_MAX_PROBABILITY_COLUMNS = 4
+_TITLES = {
+    "stage": "Stage predicted from expression", "prognosis": "Prognosis predicted from expression",
+    "origin": "Tissue of origin", "survival": "Survival predicted from expression",
+}  # fmt: skip
+# The columns of a prediction that its card shows.
+_MODELS_OWN = (
+    "^(sample|prediction|status|reason|model|candidates|substage|ranking|name|probability|group|group_probability"
+    "|gene_score|stratum|basis|pathways|(p|risk|host|survival)_.*)$"
+)
 
 
 def _draw(tree: AnnData) -> bytes:
     """Many times quicker than matplotlib, which a report of 200 trees would wait for."""
     return render("dendrogram.svg", tree=TreeLayout.of(tree), colours=_style).encode()
-
-
-def _write_images(images: Mapping[str, bytes], folder: Path) -> None:
-    """A file per sample, under a name that is safe and unique even where case is ignored."""
-    taken = set()
-    for sample, image in images.items():
-        name = stem = re.sub(r"[^\w.-]", "_", sample, flags=re.ASCII).lstrip(".-")[:100] or "sample"
-        copies = 1
-        while name.lower() in taken:
-            copies += 1
-            name = f"{stem}_{copies}"
-        taken.add(name.lower())
-        (folder / f"{name}.svg").write_bytes(image)
 
 
 def predictions(
@@ -54,6 +49,8 @@ def predictions(
     trees: Mapping[str, AnnData] | None = None,
     dendrogram_folder: StrPath | None = None,
     genes: pd.DataFrame | None = None,
+    pathways: pd.DataFrame | None = None,
+    gene_sets: GeneSets | None = None,
     title: str | None = None,
     summary: Sequence[str] = (),
     maps: Mapping[str, AnnData] | None = None,
@@ -63,44 +60,49 @@ def predictions(
 
     Parameters
     ----------
-    table, trees, genes
-        From ``model.predict``, with any further columns; from ``model.dendrograms``; from ``model.explain``.
+    table
+        From ``model.predict``, with any further columns.
+    model
+        That model, its file or its name.
+    path
+        The HTML file.
+    trees, genes, pathways
+        From ``model.dendrograms``, ``model.explain`` and ``model.pathways``.
     dendrogram_folder
         Also write each dendrogram there as an SVG file.
-    summary
-        Paragraphs to open with.
+    gene_sets
+        Show the pathways behind the model, from a GMT file or a mapping.
+    title, summary
+        The heading, and paragraphs to open with.
     maps
         Captions with the samples to draw under them, after `pp.stage_labels` and `tl.mds`.
     read
         The lines of ``uns["read"]`` that say how the samples were read.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> patients, model = rn.datasets.kipan("TCGA-KIRP")[:5], rn.models.load("kirp-stage")
+    >>> table = model.predict(patients).assign(known=patients.obs["ajcc_pathologic_stage"].to_numpy())
+    >>> rn.report.predictions(table, model, "calls.html", title="Five patients")
     """
     model = load(model)
-    images = {sample: _draw(tree) for sample, tree in progress(list((trees or {}).items()), "Drawing")}
+    images = {sample: _draw(tree) for sample, tree in (trees or {}).items()}
     figures = {
         caption: svg(partial(pl.mds, samples, "stage_group"), (4.4, 3.6)) for caption, samples in (maps or {}).items()
     }
-    columns = [name for name in table.columns if name not in ("reason", "model")]
-    if len(model.provenance_.class_sizes) > _MAX_PROBABILITY_COLUMNS:
-        called = [row.get(f"p_{row['prediction']}") for row in table.to_dict("records")]
-        table = table.assign(probability=pd.Series(called, table.index, dtype=float))
-        columns = [*columns[:3], "probability", *(name for name in columns[3:] if not name.startswith("p_"))]
+    cards, samples = cards_of(model, table, genes, pathways), list(table["sample"])
+    for sample, card in zip(samples, cards, strict=True):
+        card.tree = images.get(sample)
     with atomic_write(path) as draft:
-        write_page(
-            draft,
-            "predictions.html",
-            title=title or _TITLES[model.kind],
-            summary=summary,
-            read=read,
-            table=table,
-            columns=columns,
-            genes={} if genes is None else {name: part.to_dict("records") for name, part in genes.groupby("sample")},
-            model=model,
-            images=images,
-            figures=figures,
-        )
+        write_samples_page(
+            draft, samples, [[card] for card in cards], title=title or _TITLES[model.kind], summary=summary, read=read,
+            further=table.drop(columns=table.filter(regex=_MODELS_OWN).columns), figures=figures, gene_sets=gene_sets,
+        )  # fmt: skip
         if dendrogram_folder is not None:
             with atomic_write(dendrogram_folder, folder=True) as folder:
-                _write_images(images, folder)
+                for name, image in zip(file_names(images), images.values(), strict=True):
+                    (folder / f"{name}.svg").write_bytes(image)
 
 
 def cohort(
@@ -109,20 +111,38 @@ def cohort(
     path: StrPath,
     *,
     n_dendrograms: int = 200,
+    gene_sets: GeneSets | None = None,
     unit: str | None = None,
     layer: str | None = None,
     **options: Any,
 ) -> None:
     """Call these samples and write the report, with the genes behind each call and a stage model's dendrograms.
 
-    Only the first `n_dendrograms` samples get one, as a browser cannot hold thousands. `options` go to
-    ``model.dendrograms``.
+    Parameters
+    ----------
+    adata, unit, layer
+        As in ``model.predict``.
+    model
+        A trained model, its file or a ready model's name.
+    path
+        The HTML file.
+    n_dendrograms
+        Only so many samples get one, as a browser cannot hold thousands.
+    gene_sets
+        Also show the pathways behind the model and each call, from a GMT file or a mapping.
+    options
+        Of ``model.dendrograms``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> rn.report.cohort(rn.datasets.kipan("TCGA-KIRP")[:5], "kirp-stage", "cohort.html")
     """
     check_writable(path)
     model = load(model)
     with quiet():
-        results = model.apply(adata, n_genes=10, features=True, unit=unit, layer=layer)
-    of_results(results, model, path, read_account(adata), n_dendrograms=n_dendrograms, **options)
+        results = model.apply(adata, n_genes=N_GENES, features=True, gene_sets=gene_sets, unit=unit, layer=layer)
+    of_results(results, model, path, read_account(adata), gene_sets, n_dendrograms, **options)
 
 
 def draws_dendrograms(model: Model) -> TypeGuard[StageClassifier]:
@@ -131,7 +151,13 @@ def draws_dendrograms(model: Model) -> TypeGuard[StageClassifier]:
 
 
 def of_results(
-    results: Results, model: Model, path: StrPath, read: Sequence[str], n_dendrograms: int = 200, **options: Any
+    results: Results,
+    model: Model,
+    path: StrPath,
+    read: Sequence[str],
+    gene_sets: GeneSets | None = None,
+    n_dendrograms: int = 200,
+    **options: Any,
 ) -> None:
     """The same for samples that were called already, with their genes and features."""
     check_count("n_dendrograms", n_dendrograms)
@@ -145,13 +171,36 @@ def of_results(
         raise InputError(
             f"{listing(options)} only apply to dendrograms, which this model does not draw; leave them out."
         )
-    predictions(results.table, model, path, trees=trees, genes=results.genes, summary=summary, read=read)
+    predictions(
+        results.table,
+        model,
+        path,
+        trees=trees,
+        genes=results.genes,
+        pathways=results.pathways,
+        gene_sets=gene_sets,
+        summary=summary,
+        read=read,
+    )
 
 
 def patient(
     adata: AnnData, model: Model | StrPath, path: StrPath, *, sample: str | None = None, **options: Any
 ) -> None:
-    """The same for one `sample`, which needs no naming if it is the only one."""
+    """Write the report of one sample.
+
+    Parameters
+    ----------
+    adata, model, path, options
+        As in `cohort`.
+    sample
+        Its name, which is not needed if it is the only one.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> rn.report.patient(rn.datasets.kipan("TCGA-KIRP"), "kirp-stage", "patient.html", sample="TCGA-2K-A9WE")
+    """
     check_samples(adata)
     if sample not in adata.obs_names and (sample is not None or adata.n_obs > 1):
         raise InputError(f"sample={sample!r} names none of the {adata.n_obs} samples; give one of obs_names.")

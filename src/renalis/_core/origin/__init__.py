@@ -1,0 +1,1 @@
+"""Tissue of origin from networks that are trained on simulated biopsies."""
