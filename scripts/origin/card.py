@@ -16,7 +16,7 @@ def scored(model, adata):
     adata.obs["patient"] = adata.obs_names
     table = model.apply(adata).unchecked.set_index("sample")
     truth = origin_rows(adata, "project", normals=True, metastases=True).labels[table.index].str.split("|").map(set)
-    ranking = table["ranking"].str.split("|")
+    ranking = table["ranking"].fillna("").astype(str).str.split("|")
     return table.assign(
         truth=truth.map(lambda names: " or ".join(sorted(map(in_words, names)))),
         classes=truth,

@@ -81,7 +81,7 @@ def _classified(card: Card, model: Classifier, row: Row) -> None:
     shown = list(p) if len(p) < 3 else sorted(p, key=lambda name: -p[name])[:_MOST_BARS]
     card.bars = [(in_words(name), p[name]) for at, name in enumerate(shown) if at < 3 or p[name] >= _LEAST_BAR]
     _among_training(card, model, row)
-    if isinstance(row.get("group"), str):
+    if pd.notna(row.get("group_probability")):
         card.lines.append(f"As a group, {row['group']} cancer is {percent(row['group_probability'])} probable.")
     if isinstance(row.get("host_tissue"), str):
         card.lines.append(f"Roughly {round(row['host_fraction'], 1):.0%} of the sample is normal {row['host_tissue']}.")
