@@ -51,7 +51,9 @@ def _reference_genes(training: TrainingValues, genes: np.ndarray, counted: bool)
 
 def _size_factors(x: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Each sample's median ratio to the `expected` values, over the reference genes that it expresses."""
-    return np.array([np.median(row[row > 0] / expected[row > 0]) if (row > 0).any() else 0 for row in x])
+    ratios, counts = np.sort(np.where(x > 0, x / expected, np.inf), axis=1), (x > 0).sum(axis=1, keepdims=True)
+    middle = np.take_along_axis(ratios, np.hstack([counts - 1, counts]) // 2, axis=1)
+    return np.where(counts > 0, middle, 0).mean(axis=1)
 
 
 class Expression(NamedTuple):

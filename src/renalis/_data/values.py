@@ -1,6 +1,7 @@
 """The one way from an AnnData to checked numbers."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, TypeVar
 
 import numpy as np
@@ -66,6 +67,19 @@ def gather(read: Reader, shape: tuple[int, int], change: Change | None = None, d
 
     map_blocks(fill, shape, "Samples")
     return x
+
+
+def copied_rows(adata: AnnData, rows: np.ndarray) -> AnnData:
+    """The values, layers, `obs`, `var` and `uns` at these positions. Copying a view would copy the values twice."""
+
+    def copied(x: Any) -> Any:
+        if sparse.issparse(x):
+            return x[rows]
+        return gather(lambda block: dense_rows(x, rows[block]), (len(rows), x.shape[1]), dtype=x.dtype)
+
+    layers = {name: copied(stored_values(adata, name)) for name in adata.layers}
+    x = copied(stored_values(adata, None))
+    return AnnData(x, adata[rows].obs.copy(), adata.var.copy(), deepcopy(adata.uns), layers=layers)
 
 
 class Values:

@@ -19,6 +19,7 @@ from renalis._data.samples import Labelled, as_classes, as_text, class_key, pati
 from renalis._data.slots import column, read_account
 from renalis._data.survival import DAYS, VITAL_LABEL, follow_up, has_follow_up, horizon_of, with_horizon
 from renalis._data.units import stated_unit
+from renalis._data.values import copied_rows
 from renalis._util.errors import InputError, listing
 from renalis._util.messages import info, note, progress, quiet
 from renalis._util.version import __version__
@@ -54,7 +55,9 @@ class _Task:
 
     def run(self, split: Split) -> tuple[dict[str, pd.DataFrame], list[str], list[str]]:
         """The held-out predictions of the model and of each baseline; the model's notes; and its top genes."""
-        model, train, test = self.model, self.cohort, self.tested[split.truth.index].copy()
+        model, train = self.model, self.cohort
+        with quiet():
+            test = copied_rows(self.tested, self.tested.obs_names.get_indexer(split.truth.index))
         known = {
             "sample": test.obs_names,
             "patient": self.patient,
@@ -64,7 +67,7 @@ class _Task:
         known = {name: pd.Series(values, test.obs_names).to_numpy() for name, values in known.items()}
         with quiet():
             if train is not None:
-                train = train if split.train.all() else train[split.train].copy()
+                train = train if split.train.all() else copied_rows(train, np.flatnonzero(split.train))
                 model = replace(model).fit(train, self.label)
             batches = self.batches if self.tested is self.cohort else self.batches.iloc[:, :0]
             tables = _scoring(model).baselines(model, train, test, self.label, batches) if self.baselines else {}

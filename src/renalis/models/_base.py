@@ -185,6 +185,9 @@ class Model(ABC):
     def _panel(self) -> np.ndarray:
         return self.genes_["panel"].to_numpy()
 
+    def _scores(self, inputs: np.ndarray) -> np.ndarray:
+        return self.learner_.scores(inputs)
+
     @abstractmethod
     def _answer(self, block: Block) -> Answer: ...
 
@@ -205,7 +208,7 @@ class Model(ABC):
         measured, panel = ~np.isnan(expression.inputs), self._panel
         x, coverage = self._completed(expression.inputs, measured)
         inputs = x if panel.all() else x.compress(panel, axis=1)
-        answer = self._answer(block := Block(obs, x, self.learner_.scores(inputs)))
+        answer = self._answer(block := Block(obs, x, self._scores(inputs)))
         refusals, doubts = self.checks_.run(expression.normalised, block.scores, answer, tissue, self.steps, self.kind)
         covered, needed = coverage >= self.steps.min_coverage, self.steps.min_coverage
         reasons = {

@@ -169,10 +169,17 @@ class StageClassifier(Classifier):
         genes = self.patients_.columns if group is None else self.genes_.index[self.genes_[f"substage_{group}"]]
         return self.patients_[genes], pd.Series(self.patient_stages_, self.patients_.index)
 
+    def _scores(self, inputs: np.ndarray) -> np.ndarray:
+        """Those of early and late; then, of the ordinal method, the score within each."""
+        if not isinstance(self.learner_, OrdinalRidge):
+            return super()._scores(inputs)
+        scores = self.learner_.all_scores(inputs)
+        return np.hstack([two_sided(scores[:, 0]), scores[:, 1:]])
+
     def _answer(self, block: Block) -> Answer:
-        answer = super()._answer(block)
-        if isinstance(self.learner_, OrdinalRidge) and self.substages_:
-            within = self.substages_.probabilities(self.learner_.all_scores(block.x)[:, 1:])
+        answer = super()._answer(block._replace(scores=block.scores[:, :2]))
+        if self.substages_:
+            within = self.substages_.probabilities(block.scores[:, 2:])
             higher = within[np.arange(len(within)), 2 * answer.outputs + 1]
             substage = np.where(np.isnan(higher), np.nan, np.array(STAGES, object)[2 * answer.outputs + (higher > 0.5)])
         else:
