@@ -101,6 +101,7 @@ def explain_and_evaluate(data, folder):
         peer=script("evaluate", data, "stage", ""),
     )  # fmt: skip
     tenth = folder / "tenth.h5ad"
+    process(*cli("train", "stage", data, "--store-patients", "-o", stage), **ENVIRONMENT)
     anndata.read_h5ad(data)[::10].copy().write_h5ad(tenth)
     compare(
         "Report a tenth of the samples, with dendrograms",

@@ -26,6 +26,7 @@ import renalis as rn
 from renalis._util.messages import quiet
 
 STAGE = "ajcc_pathologic_stage"
+SURVIVAL_PLOTS = {"auc_over_time", "hazard_ratios", "panel_sizes", "survival_curves"}
 FEW_FITS = {"n_subsamples": 2, "n_fits": 5}
 
 
@@ -157,7 +158,7 @@ def papers_steps(data):
 def draw_all(adata, model, network):
     arguments = {"intervals": [adata, adata.var_names[:10]], "volcano": [adata, "TCGA-LUAD"], "loss_curves": [network]}
     arguments["gene_contributions"] = [model.class_genes()]
-    for name in rn.pl.__all__:
+    for name in sorted(set(rn.pl.__all__) - SURVIVAL_PLOTS):
         getattr(rn.pl, name)(*arguments.get(name, [adata])).figure.canvas.draw()
         plt.close()
 
@@ -202,7 +203,7 @@ def models_and_reports(data, scratch):
             {},
         ),
         "report.evaluation": (call(rn.report.evaluation, panel, scratch, after=[evaluated]), {}),
-        "pl, all 17 plots": (partial(plots, signature), {}),
+        "pl, all but a survival model's": (partial(plots, signature), {}),
     }
 
 
