@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 
 import renalis as rn
 from renalis._core import ordinal_ridge
+from renalis._core.low_rank import row_products
 from renalis._core.ridge_blend import _conjugate_gradients, _nystrom_preconditioner, largest
 
 LABEL = "ajcc_pathologic_stage"
@@ -125,3 +126,10 @@ def test_the_weights_and_held_out_scores_are_those_of_scikit_learns_ridge(monkey
         (held_out[folds == 1, 0], z[folds == 1] @ weights(folds != 1)),
     ]:
         np.testing.assert_allclose(found / np.linalg.norm(found), expected / np.linalg.norm(expected), atol=1e-4)
+
+
+@pytest.mark.parametrize("n", [1, 2, 7, 3100])
+def test_row_products_are_the_whole_product_for_any_n_jobs(n):
+    x = np.random.default_rng(0).normal(size=(n, 5))
+    np.testing.assert_allclose(row_products(x, 2), x @ x.T, atol=1e-12)
+    np.testing.assert_array_equal(row_products(x, 2), row_products(x, 1))

@@ -1,17 +1,36 @@
 """The principal components of a matrix, and what they say about values that are missing."""
 
 from dataclasses import dataclass
+from itertools import combinations, pairwise, starmap
 from typing import Self
 
 import numpy as np
 
+from renalis._util.threads import thread_map
+
 # Components beyond forty are mostly noise in a cohort of a few hundred; more rows would only cost time.
 _IMPUTER_RANK, _IMPUTER_ROWS = 40, 600
+# Smaller tiles spend too much of their time on reading the rows.
+_TILE_ROWS = 1500
 
 
 def spaced_rows(x: np.ndarray, most: int) -> np.ndarray:
     """At most so many rows, evenly spread."""
     return x if len(x) <= most else x[np.linspace(0, len(x) - 1, most).astype(int)]
+
+
+def row_products(x: np.ndarray, n_jobs: int = -1) -> np.ndarray:
+    """``x @ x.T`` in tiles, as BLAS's own threads would wait for each other on a busy machine."""
+    edges = np.linspace(0, len(x), 3 + len(x) // _TILE_ROWS).astype(int)
+    bands, products = list(starmap(slice, pairwise(edges))), np.empty((len(x), len(x)), x.dtype)
+
+    def fill(tile: tuple[slice, slice]) -> None:
+        products[tile] = x[tile[0]] @ x[tile[1]].T
+        products[tile[::-1]] = products[tile].T
+
+    # The tiles on the diagonal take half as long, and come last to fill the gaps.
+    thread_map(fill, [*combinations(bands, 2), *zip(bands, bands, strict=True)], n_jobs, None)
+    return products
 
 
 def row_mixtures(products: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
@@ -25,7 +44,7 @@ def row_mixtures(products: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarra
 
 def principal_axes(centred: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
     """Up to `rank` orthonormal axes of the row space (columns x axes), and the rows' spread along each."""
-    mixtures, spread = row_mixtures(centred @ centred.T, rank)
+    mixtures, spread = row_mixtures(row_products(centred), rank)
     return centred.T @ mixtures, spread
 
 

@@ -14,7 +14,8 @@ _MOST_DIFFERENT, _IDENTICAL = 0.55, 0.02
 
 def _telling_genes(x: np.ndarray) -> np.ndarray:
     """The columns in which patients differ most, among those above the noise of counting."""
-    some = np.nan_to_num(spaced_rows(x, 200))
+    some = spaced_rows(x, 200)
+    some = np.nan_to_num(some) if np.isnan(some).any() else some
     level = some.mean(axis=0)
     expressed = np.flatnonzero(level >= np.quantile(level, 0.4))
     count = np.clip(x.shape[1] // 4, 4 * _LEAST_GENES, _MOST_GENES)

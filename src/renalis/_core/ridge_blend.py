@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from renalis._core.low_rank import row_mixtures
+from renalis._core.low_rank import row_mixtures, row_products
 from renalis._util.threads import map_blocks, thread_map
 
 # Z-scores are clipped, so that no one gene decides a call.
@@ -91,7 +91,7 @@ class Blend:
         self, z: np.ndarray, in_groups: np.ndarray, folds: np.ndarray, members: Sequence[Member], n_jobs: int
     ) -> None:
         self.z, self.in_groups, self.n_jobs = z, in_groups, n_jobs
-        self.gram = z @ z.T if any(member.n_genes is None for member in members) else np.empty((0, 0))
+        self.gram = row_products(z, n_jobs) if any(member.n_genes is None for member in members) else np.empty((0, 0))
         self.own = in_groups[:, :1] > 0
         self.held = folds[:, None] == np.unique(folds[self.own[:, 0]])
         self.kinds = list(product(members, (0.0,) if self.own.all() else (0.0, _SHARING)))

@@ -16,6 +16,7 @@ from renalis._data.training_values import TrainingValues
 from renalis._data.units import LOG
 from renalis._data.values import Values, gather
 from renalis._util.errors import InputError
+from renalis._util.threads import map_blocks
 
 # A well-expressed gene is scaled to this, so that 1 is about ten reads: below that pipelines disagree.
 _WELL_EXPRESSED = 128
@@ -174,4 +175,6 @@ def standardised(train: AnnData, samples: pd.Index, test: AnnData) -> tuple[np.n
     x -= mean
     sd = np.sqrt(np.einsum("ij,ij->j", x, x) / len(x)).clip(1e-3)
     x /= sd
-    return x, np.nan_to_num((normaliser.apply(test) - mean) / sd, copy=False)
+    new = normaliser.apply(test)
+    map_blocks(lambda rows: np.copyto(new[rows], np.nan_to_num((new[rows] - mean) / sd, copy=False)), new.shape)
+    return x, new

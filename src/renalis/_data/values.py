@@ -69,17 +69,23 @@ def gather(read: Reader, shape: tuple[int, int], change: Change | None = None, d
     return x
 
 
+def take_rows(x: Any, rows: np.ndarray) -> Any:
+    """``x[rows]``, on all cores."""
+    if sparse.issparse(x):
+        return x[rows]
+    return gather(lambda block: dense_rows(x, rows[block]), (len(rows), x.shape[1]), dtype=x.dtype)
+
+
 def copied_rows(adata: AnnData, rows: np.ndarray) -> AnnData:
-    """The values, layers, `obs`, `var` and `uns` at these positions. Copying a view would copy the values twice."""
+    """The values, layers, `obs`, `var` and `uns` at these positions.
 
-    def copied(x: Any) -> Any:
-        if sparse.issparse(x):
-            return x[rows]
-        return gather(lambda block: dense_rows(x, rows[block]), (len(rows), x.shape[1]), dtype=x.dtype)
-
-    layers = {name: copied(stored_values(adata, name)) for name in adata.layers}
-    x = copied(stored_values(adata, None))
-    return AnnData(x, adata[rows].obs.copy(), adata.var.copy(), deepcopy(adata.uns), layers=layers)
+    Copying a view would copy the values twice, and the view would keep `adata` alive until the next garbage collection.
+    """
+    x, layers = stored_values(adata, None), {name: take_rows(stored_values(adata, name), rows) for name in adata.layers}
+    obs = adata.obs.take(rows)
+    for name in obs.select_dtypes("category"):
+        obs[name] = obs[name].cat.remove_unused_categories()
+    return AnnData(take_rows(x, rows), obs, adata.var.copy(), deepcopy(adata.uns), layers=layers)
 
 
 class Values:

@@ -20,7 +20,7 @@ from renalis._data.units import LOG, checked_unit
 from renalis._util.errors import InputError, check_choice, check_count, listing
 from renalis._util.files import StrPath
 from renalis._util.messages import info, note, quiet
-from renalis._util.threads import map_blocks, worker_count
+from renalis._util.threads import map_blocks, one_blas_thread, worker_count
 from renalis.io.gene_sets import GeneSets
 from renalis.models._checks import Checks
 from renalis.models._cohort import Cohort
@@ -150,10 +150,11 @@ class Model(ABC):
         learned = self._calibrated(self._learn(cohort), cohort)
         cohort = learned.cohort or cohort
         library = learned.library and learned.library.narrowed(learned.genes.index)
-        checks, kept = Checks.learn(cohort, self.steps, learned)
-        # Nothing is set before here, so that a fit that fails leaves this model whole.
         by_order = isinstance(learned.learner, BiopsyModel)
-        self.imputer_ = None if library or by_order else Imputer.learn(cohort.rows_on(kept))
+        with one_blas_thread():
+            checks, kept = Checks.learn(cohort, self.steps, learned)
+            # Nothing is set before here, so that a fit that fails leaves this model whole.
+            self.imputer_ = None if library or by_order else Imputer.learn(cohort.rows_on(kept))
         self.normaliser_: Normaliser = replace(cohort.normaliser.narrowed(kept, library), by_order=by_order)
         self.genes_ = learned.genes if library else learned.genes.reindex(cohort.genes[kept], fill_value=False)
         self.means_ = self.imputer_.mean if self.imputer_ else learned.x.mean(axis=0)

@@ -12,6 +12,7 @@ from renalis._core.folds import stratified_folds
 from renalis._data.normaliser import Normaliser
 from renalis._data.replicates import with_replicates
 from renalis._data.samples import Labelled, only_these, patient_strata, patients, reference_normals
+from renalis._data.values import take_rows
 from renalis._util.errors import InputError
 from renalis.models._method import Method
 
@@ -73,7 +74,7 @@ class Cohort:
 
     def expression_of(self, samples: pd.Index) -> np.ndarray:
         """The normalised expression of any of `samples`."""
-        return self.normalised[self.samples.get_indexer(samples)]
+        return take_rows(self.normalised, self.samples.get_indexer(samples))
 
     def without(self, fold: int, logged: AnnData) -> AnnData:
         """`logged`, with a fold's patients kept from every step."""

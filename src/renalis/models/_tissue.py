@@ -16,6 +16,7 @@ from renalis._core.origin.profiles import ClassProfiles
 from renalis._core.origin.quantiles import QuantileNormaliser
 from renalis._data.normaliser import Normaliser
 from renalis._data.tissues import in_words
+from renalis._data.values import copied_rows
 from renalis._util.messages import quiet
 from renalis.models._file import read_model
 from renalis.models._method import first_reason
@@ -80,7 +81,8 @@ class TissueCheck:
             return None
         most = max(_LEAST_ROWS, _ROWS // groups.nunique())
         drawn = [spaced_rows(own.index.to_numpy(), most) for _, own in groups.groupby(groups)]
-        reading = tissue_reader(adata[np.concatenate(drawn)], adata.uns["unit"])(slice(None))
+        part = copied_rows(adata, adata.obs_names.get_indexer(np.concatenate(drawn)))
+        reading = tissue_reader(part, adata.uns["unit"])(slice(None))
         if (known := reading.judged & ~reading.poor & ~reading.atypical).mean() < _RECOGNISED:
             return None
         _, model, classes = _reference()
