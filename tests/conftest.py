@@ -81,6 +81,11 @@ def cohort(shared):
     return read
 
 
+@pytest.fixture(scope="session")
+def other_lab(shared):
+    return lambda name: anndata.read_h5ad(shared / "other_labs" / f"{name}.h5ad")
+
+
 @cache
 def answers_in(path):
     return json.loads(path.read_text())

@@ -38,7 +38,7 @@ def test_a_version_1_model_explains_reports_and_saves_anew(tmp_path):
 def test_each_kind_of_version_2_still_gives_its_stored_calls(name):
     adata = anndata.read_h5ad(STORED / "calls-v2.h5ad")
     table = rn.models.load(STORED / f"{name}-v2.renalis").apply(adata).unchecked.set_index("sample")
-    assert_stored(table, adata, name)
+    assert_stored(table, adata, name, table.filter(regex="^(name|probability|ranking_names|group.*)$"))
 
 
 @pytest.mark.parametrize("name", ["survival", "survival-panel", "survival-network"])

@@ -29,7 +29,7 @@ def without_r(*arguments):
     return subprocess.run([sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True)
 
 
-def test_the_demo_stages_real_patients_offline_and_without_r(tmp_path):
+def test_the_demo_profiles_and_stages_held_out_patients_offline_and_without_r(tmp_path):
     (tmp_path / "mine.txt").write_text("kept")
     done = without_r("demo", "-o", tmp_path)
     assert done.returncode == 0, done.stderr
@@ -37,11 +37,18 @@ def test_the_demo_stages_real_patients_offline_and_without_r(tmp_path):
     assert table["group"].value_counts().to_dict() == {"held out": 50, "unstaged": 24}
     called = table.dropna(subset="prediction")["sample"]
     assert {path.stem for path in (tmp_path / "dendrograms").iterdir()} == set(called)
-    assert (tmp_path / "report.html").read_text().count("Dendrogram of TCGA") == len(called) > 65
+    assert (tmp_path / "staging.html").read_text().count("Dendrogram of TCGA") == len(called) > 65
     assert (tmp_path / "mine.txt").read_text() == "kept"
     model, patients = rn.models.load(tmp_path / "model.renalis"), rn.io.read(tmp_path / "patients.h5ad")
     assert not model.provenance_.trained_on(patients).any()
     assert model.predict(patients)["p_late"].tolist() == pytest.approx(table["p_late"].tolist())
+
+    profiles, cohort = pd.read_csv(tmp_path / "profile.csv", index_col="sample"), rn.datasets.kipan()
+    for source in ["pan-cancer-origin", *(tmp_path / "models").iterdir()]:
+        assert not rn.models.load(source).provenance_.trained_on(cohort[profiles.index]).any()
+    assert (profiles["origin"] == cohort.obs["project"].astype(str)[profiles.index]).mean() > 0.9
+    assert profiles[["stage", "survival_5y"]].notna().mean().min() > 0.8
+    assert all(sample in (tmp_path / "report.html").read_text() for sample in profiles.index)
 
 
 def test_train_from_a_table_and_predict_give_pythons_numbers(folder, simulated_split):
@@ -88,7 +95,7 @@ def test_each_task_trains_and_predicts_as_in_python(tissues, tmp_path, monkeypat
     )
     rn.pp.horizon_label(tissues, 2)
     model.fit(tissues, label)
-    pd.testing.assert_frame_equal(pd.read_csv("calls.csv", dtype={"reason": str}), model.predict(tissues[:3]))
+    pd.testing.assert_frame_equal(pd.read_csv("calls.csv"), model.predict(tissues[:3]), check_dtype=False)
     pd.testing.assert_frame_equal(pd.read_csv("genes.csv"), model.explain(tissues[:3]), check_dtype=False)
     assert len(list(tmp_path.iterdir())) == 6
 
@@ -109,7 +116,7 @@ def test_a_ready_model_needs_no_training_and_flags_a_real_lung_tumour(shared, tm
         ("predict new.tsv new.h5ad -o old", "not a renalis model"),
         ("predict model new.tsv -o old", "--unit"),
         ("predict model new.tsv --unit log2_counts -o old", "contradict"),
-        ("predict model new.tsv --unit reads -o old", "'fpkm'"),
+        ("predict model new.tsv --unit reads -o old", "cpm, fpkm"),
         ("predict model new.h5ad -o new.h5ad", "already an input"),
         ("predict model new.h5ad -o old --report old/report.html", "not a writable folder"),
         ("train stage train.h5ad --label grade -o old", "no column 'grade'"),

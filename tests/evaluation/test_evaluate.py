@@ -164,7 +164,7 @@ def test_a_trained_model_is_scored_only_on_patients_that_it_never_saw(model, sim
 
 def test_a_class_rarer_than_the_folds_is_still_scored(tissues):
     tumours = tissues[tissues.obs["sample_type"] == "Primary Tumor"][:83].copy()
-    rn.tl.evaluate(tumours, rn.models.OriginClassifier(), "project", repeats=1)
+    rn.tl.evaluate(tumours, rn.models.OriginClassifier(method="ranks"), "project", repeats=1)
     assert tumours.uns["evaluate"]["per_class"].loc["TCGA-LUSC", "sensitivity"] == 1
 
 
@@ -200,7 +200,7 @@ def test_three_patients_called_right_do_not_prove_a_perfect_model(tissues):
     adata = tissues[
         (tissues.obs["sample_type"] == "Primary Tumor") & ((tissues.obs["project"] != "TCGA-KIRC") | (patients <= 3))
     ].copy()
-    rn.tl.evaluate(adata, rn.models.OriginClassifier(), "project", folds=3, repeats=2)
+    rn.tl.evaluate(adata, rn.models.OriginClassifier(method="ranks"), "project", folds=3, repeats=2)
     rare, overall = (
         adata.uns["evaluate"]["per_class"].loc["TCGA-KIRC"],
         adata.uns["evaluate"]["comparison"].loc["model"],

@@ -117,7 +117,11 @@ def test_a_label_that_is_the_input_file_is_the_headline(two_runs, tmp_path, caps
 def test_too_few_patients_for_a_conformal_set_give_no_ok(make_tissues):
     adata = make_tissues(["A", "B", "C"], 30, 0)
     number = adata.obs["patient"].str[-4:].astype(int)
-    tiny = rn.models.OriginClassifier().fit(adata[number <= 4]).predict(adata)
+    tiny = rn.models.OriginClassifier(method="ranks").fit(adata[number <= 4]).predict(adata)
     assert "ok" not in set(tiny["status"])
-    one_small = rn.models.OriginClassifier().fit(adata[(number <= 4) | (adata.obs["project"] != "C")]).predict(adata)
+    one_small = (
+        rn.models.OriginClassifier(method="ranks")
+        .fit(adata[(number <= 4) | (adata.obs["project"] != "C")])
+        .predict(adata)
+    )
     assert set(one_small.query("status == 'ok'")["prediction"]) == {"A", "B"}

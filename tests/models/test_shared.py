@@ -17,11 +17,15 @@ from sklearn.base import clone
 import renalis as rn
 from renalis.cli import main
 
-METHODS = ["stage", "stage paper", "prognosis", "prognosis full", "origin", "origin paper"]
+METHODS = ["stage", "stage paper", "prognosis", "prognosis full", "origin", "origin ranks", "origin paper"]
 
 
 def same(first, second, tolerance=1e-6):
     pd.testing.assert_frame_equal(first.reset_index(drop=True), second.reset_index(drop=True), atol=tolerance, rtol=0)
+
+
+def rounding(model):
+    return 1e-5 if model.method == "biopsies" else 1e-9  # it works in single precision
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -33,6 +37,7 @@ def case(request, quick, small_network, make_tissues):
         "prognosis": small_network(),
         "prognosis full": small_network(solver="full", epochs=30),
         "origin": rn.models.OriginClassifier(),
+        "origin ranks": rn.models.OriginClassifier(method="ranks"),
         "origin paper": rn.models.OriginClassifier(method="paper", n_trees=40),
     }[request.param]
     adata = make_tissues(["A", "B", "C"], 60) if model.kind == "origin" else make_tissues(["A"], 180, 20)
@@ -67,7 +72,7 @@ def test_other_samples_gene_order_extra_genes_and_depth_change_nothing(case, see
     x = np.hstack([new.X[rows] * rng.integers(1, 5, (n, 1)), rng.integers(10**6, size=(n, 7))])
     genes = pd.DataFrame(index=[*new.var_names, *(f"extra{k}" for k in range(7))])
     altered = anndata.AnnData(x, new.obs.iloc[rows], genes)[:, rng.permutation(x.shape[1])]
-    same(model.predict(altered, unit="counts"), model.predict(new).iloc[rows], 1e-9)
+    same(model.predict(altered, unit="counts"), model.predict(new).iloc[rows], rounding(model))
 
 
 @pytest.mark.parametrize("unit", ["cpm", "tpm", "log2_tpm"])
@@ -76,7 +81,8 @@ def test_the_unit_changes_nothing_if_lengths_are_known(case, unit):
     converted = new.copy()
     converted.var["length"] = np.random.default_rng(0).integers(300, 9000, new.n_vars)
     rn.pp.convert_unit(converted, unit)
-    same(model.predict(converted), model.predict(new), 1e-4)
+    # Rounding breaks the ties of equal counts, which a method that goes by order feels.
+    same(model.predict(converted), model.predict(new), 5e-3 if model.method == "biopsies" else 1e-4)
 
 
 def test_order_cores_and_storage_do_not_change_the_file(case, tmp_path, monkeypatch):
@@ -172,8 +178,8 @@ def test_the_size_of_the_blocks_changes_nothing(case, monkeypatch):
     expected = model.predict(new), model.explain(new)
     for name in ("_util.threads._BLOCK_VALUES", "models._base._LEAST_ROWS", "_data.training_values._LEAST_ROWS"):
         monkeypatch.setattr(f"renalis.{name}", 7)
-    same(model.predict(new), expected[0], 1e-9)
-    same(model.explain(new), expected[1], 1e-9)
+    same(model.predict(new), expected[0], rounding(model))
+    same(model.explain(new), expected[1], rounding(model))
     refitted = replace(model).fit(training, label)
     pd.testing.assert_frame_equal(refitted.normaliser_.genes, model.normaliser_.genes, rtol=1e-4)
     assert refitted.predict(new)["prediction"].equals(expected[0]["prediction"])

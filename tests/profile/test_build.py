@@ -34,6 +34,7 @@ def test_a_run_that_is_killed_twice_ends_with_every_model_and_card(serve_gdc, tm
         assert model.name == f"{name} (GDC)"
         assert model.card_["Accuracy"] in (folder / f"{name}.md").read_text()
         assert "Data Release 45.0" in model.card_["Data"]
+    assert "age" in model.describe()["Covariates"]
     clear_cell = rn.io.fetch_tcga("TCGA-KIRC", offline=True)
     calls = rn.models.load(folder / "kirc-stage.renalis").predict(clear_cell)
     late = clear_cell.obs["ajcc_pathologic_stage"].isin(["Stage III", "Stage IV"]).to_numpy()

@@ -35,7 +35,7 @@ def test_sample_names_stay_text_in_the_page_the_images_and_the_table(model, held
 
     page = Page(tmp_path / "report.html")
     assert set(NAMES) <= set(page.text)
-    assert not [tag for tag, attributes in page.tags if tag == "script" or "onerror" in attributes]
+    assert [tag for tag, attributes in page.tags if tag == "script" or "onerror" in attributes] == ["script"]  # ours
     assert [attributes["src"][:5] for tag, attributes in page.tags if tag == "img"] == ["data:"] * len(NAMES)
     images = list((tmp_path / "trees").iterdir())
     assert len({image.name.lower() for image in images}) == len(NAMES)

@@ -63,15 +63,16 @@ class LinearValues:
     """New samples' values of a model's genes, unlogged each on its own and in proportion to `model_unit`.
 
     `lengths` are the model's, by gene. If its training logarithms had `no_offset`, so has a sample's in the same unit
-    that has no zeros to say otherwise.
+    that has no zeros to say otherwise. If only the values' order counts, a doubt about that offset refuses nothing.
     """
 
     def __init__(
-        self, adata: AnnData, unit: str, layer: str | None, lengths: pd.Series, model_unit: str, no_offset: bool = False
-    ) -> None:
+        self, adata: AnnData, unit: str, layer: str | None, lengths: pd.Series, model_unit: str,
+        no_offset: bool = False, by_order: bool = False,
+    ) -> None:  # fmt: skip
         self.unit, self.matched = unit, match_genes(adata.var, lengths.index)
         self._values = Values(adata, layer, genes=pd.Index(self.matched), gaps=True)
-        self._no_offset = self._without_offset(adata, no_offset and unit == LOG + model_unit)
+        self._no_offset = self._without_offset(adata, no_offset and unit == LOG + model_unit, by_order)
         self._power, self.convertible = length_power(unit, model_unit), self.matched.index
         if self._power:
             self._trained = lengths[self.matched.index]
@@ -81,13 +82,13 @@ class LinearValues:
             self._lengths = length_reader(adata, pd.Index(self.matched), known.to_numpy())
             self.convertible = self.convertible[~np.isnan(np.atleast_2d(self._lengths(slice(1)))[0])]
 
-    def _without_offset(self, adata: AnnData, by_default: bool) -> np.ndarray:
+    def _without_offset(self, adata: AnnData, by_default: bool, by_order: bool) -> np.ndarray:
         if not self.unit.startswith(LOG):
             return np.zeros(adata.n_obs, dtype=bool)
         # Whether 1 was added shows in a sample's silent genes, which need not be the model's.
         counts = np.vstack(map_blocks(lambda rows: sign_counts(dense_rows(self._values.stored, rows)), adata.shape))
         no_offset = has_no_offset(counts)
-        if not by_default and adata.n_vars < MANY_GENES and no_offset.any() and not no_offset.all():
+        if not (by_default or by_order) and adata.n_vars < MANY_GENES and no_offset.any() and not no_offset.all():
             raise InputError(
                 "Some of these logarithms are negative, so they are not log2(value + 1), and there are too few "
                 "genes to tell what they are; give the values unlogged."

@@ -127,7 +127,7 @@ class Normaliser:
         lengths = self.genes["length"]
         if self.library:
             lengths = lengths.combine_first(self.library.needed(unit)["length"])
-        values = LinearValues(adata, unit, layer, lengths, self.unit, self.no_offset)
+        values = LinearValues(adata, unit, layer, lengths, self.unit, self.no_offset, self.by_order)
         converts = self.library or self.by_order or self.references.any()
         if not (converts or values.matched.empty or unit.removeprefix(LOG) == self.unit):
             raise InputError(f"This model has too few genes to convert {unit!r}; give the values in {self.unit!r}.")

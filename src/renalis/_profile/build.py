@@ -9,6 +9,7 @@ import anndata
 import pandas as pd
 from anndata import AnnData
 
+from renalis._data.slots import column
 from renalis._data.survival import DAYS_PER_YEAR
 from renalis._data.tissues import CANCER_NAMES, KIDNEY_PROJECTS
 from renalis._profile.cards import as_markdown, measured_card
@@ -36,7 +37,8 @@ def _fetched(projects: Sequence[str], options: Mapping[str, Any]) -> tuple[AnnDa
     obs = anndata.concat([part[:, :0] for part in parts], join="outer").obs
     cohort = anndata.concat(parts, merge="first", uns_merge="same")
     # The GDC counts age in days.
-    cohort.obs = obs.assign(age=pd.to_numeric(obs["age_at_diagnosis"].astype(object), errors="coerce") // DAYS_PER_YEAR)
+    days = column(obs, "age_at_diagnosis", "obs").astype(object)
+    cohort.obs = obs.assign(age=pd.to_numeric(days, errors="coerce") // DAYS_PER_YEAR)
     return cohort, (
         f"{cohort.n_obs:,} samples of {len(projects)} TCGA projects on {cohort.n_vars:,} protein-coding genes, from "
         f"the GDC's open STAR counts ({releases}). They are the work of The Cancer Genome Atlas Research Network."

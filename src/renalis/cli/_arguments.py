@@ -62,9 +62,10 @@ def _add_training(command: ArgumentParser) -> None:
         "--label", metavar="COLUMN", help="the classes (default: ajcc_pathologic_stage, vital_status or project)"
     )
     command.add_argument(
-        "--method", choices=["default", "paper", "ordinal", "rowspace", "ranks", "ridge", "lasso", "cost-hdl"],
-        help="the paper's recipe, or the task's default: ordinal, rowspace, ridge or ranks; "
-        "survival also has lasso and cost-hdl",
+        "--method",
+        choices=["default", "paper", "ordinal", "rowspace", "biopsies", "ranks", "ridge", "lasso", "cost-hdl"],
+        help="the paper's recipe, or the task's default: ordinal, rowspace, biopsies or ridge; "
+        "origin also has ranks, and survival lasso and cost-hdl",
     )  # fmt: skip
     command.add_argument("--seed", type=int, default=0, help="of every random step (default: 0)")
     _add_reading(command)

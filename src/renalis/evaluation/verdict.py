@@ -27,7 +27,8 @@ def verdict(result: Mapping[str, Any]) -> str:
 
 def answered(result: Mapping[str, Any]) -> str:
     """How many samples are refused, and how far an ok can be trusted."""
-    status = result["status"]
+    if not (status := result.get("status")):  # format 1 kept none
+        return ""
     refused, right = status["unlike_training"] + status["low_coverage"], result.get("ok", {}).get("accuracy")
     said = f"{refused:.1%} of the samples are refused, {status['uncertain']:.0%} uncertain and {status['ok']:.0%} ok"
     return f"{said}; {right:.0%} of the ok calls are right." if pd.notna(right) else f"{said}."

@@ -42,6 +42,11 @@ def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame({name: np.concatenate([table[name].to_numpy() for table in tables]) for name in tables[0]})
 
 
+def varies(x: np.ndarray) -> np.ndarray:
+    """Mark the rows whose measured values are not all the same, as those of an empty library are."""
+    return np.fmin.reduce(x, axis=1) < np.fmax.reduce(x, axis=1)
+
+
 def _too_few(coverage: float, needed: float) -> str:
     return f"has {np.floor(100 * coverage):.0f}% of the model's genes, and {needed:.0%} are needed"
 
@@ -195,8 +200,7 @@ class Model(ABC):
         """The values with their gaps filled, and the fraction of the needed genes that each sample has."""
         if self.imputer_:
             return x if measured.all() else self.imputer_.fill(x.copy()), measured.mean(axis=1)
-        empty = np.where(measured, x, np.inf).min(axis=1) == np.where(measured, x, -np.inf).max(axis=1)
-        return np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * ~empty
+        return np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * varies(x)
 
     def _of_block(
         self, obs: pd.DataFrame, expression: Expression, tissue: Reading | None, faults: np.ndarray,

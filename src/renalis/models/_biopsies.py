@@ -13,13 +13,13 @@ from renalis._core.uncertainty.calibration import Calibration
 from renalis._data.genes import annotation
 from renalis._data.sample_types import names_normal_tissue
 from renalis._data.tissues import in_words
-from renalis._util.errors import InputError
 from renalis.models._classifier import held_out_record
 from renalis.models._cohort import Cohort
 from renalis.models._method import Answer, Learned, first_reason
 from renalis.models._tissue import NO_CHECK, poor_libraries
 
 _LEAST_CANDIDATE, _LEAST_HOST = 0.02, 0.1
+_USUAL_LOG = 6
 
 
 def learn_from_biopsies(cohort: Cohort, offered: np.ndarray, seed: int) -> Learned:
@@ -27,9 +27,10 @@ def learn_from_biopsies(cohort: Cohort, offered: np.ndarray, seed: int) -> Learn
     from renalis._core.origin.training import learn
     from renalis._core.torch_runs import in_torch_process
 
-    if cohort.normaliser.unit == "scaled":
-        raise InputError("Biopsies cannot be simulated from 'scaled' values; use method='ranks'.")
-    x, genes = np.exp2(cohort.rows_on(offered)) - 1, cohort.genes[offered]
+    logs, genes = cohort.rows_on(offered), cohort.genes[offered]
+    if cohort.normaliser.unit == "scaled":  # only their order counts, so they may take the spread of real genes
+        logs = _USUAL_LOG * (1 + np.arcsinh((logs - np.median(logs)) / logs.std()) / 2).clip(0)
+    x = np.exp2(logs) - 1
     normal = np.array(list(map(names_normal_tissue, cohort.classes)))
     biases = length_bias(annotation(genes)["length"].to_numpy(float))[None]
     samples = TrainingSet.of(x, cohort.codes, normal, biases=biases)

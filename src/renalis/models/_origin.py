@@ -19,6 +19,7 @@ from renalis._data.tissues import CANCER_GROUPS, ORIGIN_LABEL, in_words, origin_
 from renalis._data.values import expression
 from renalis._util.errors import check_count
 from renalis._util.messages import progress, quiet
+from renalis.models._base import varies
 from renalis.models._biopsies import host_columns, learn_from_biopsies, uncalibrated, with_own_checks
 from renalis.models._checks import portable
 from renalis.models._classifier import Classifier
@@ -57,10 +58,10 @@ class OriginClassifier(Classifier):
     Parameters
     ----------
     method
-        ``"biopsies"``: a small network, trained on simulated biopsies of the samples, as the ready model is.
-        ``"ranks"``: a logistic regression on the ranks of marker genes within each sample, with a class for each
-        organ's normal tissue. ``"paper"``: cancer-specific DEGs, ReliefFk and the error-weighted forest. The
-        first, unless a setting of the paper's recipe is given.
+        ``"biopsies"``: a small network trained on simulated biopsies of the samples, which holds up best on other
+        labs' samples. ``"ranks"``: a logistic regression on the ranks of marker genes, which trains several times
+        faster and without torch. Both have a class for each organ's normal tissue. ``"paper"``: cancer-specific DEGs,
+        ReliefFk and the error-weighted forest. The first, unless a setting of the paper's recipe is given.
     n_genes, k
         Of the paper's recipe, as in `tl.origin_panel`: by default 60 and 10.
     n_trees, weighted, weights_per_tree
@@ -76,8 +77,8 @@ class OriginClassifier(Classifier):
     default_label: ClassVar[str] = ORIGIN_LABEL
     # The paper's recipe is slow, and its forest has no way to impute many of its 60 genes.
     methods: ClassVar = {
-        "ranks": Method(n_folds=5, rule="own", check=ClassFit, any_protocol=True, names_tissue=True),
         "biopsies": Method(n_folds=3, rule="own", check=None, any_protocol=True, names_tissue=True),
+        "ranks": Method(n_folds=5, rule="own", check=ClassFit, any_protocol=True, names_tissue=True),
         "paper": Method(n_folds=3, rule="own", min_coverage=0.9, check=ClassFit, names_tissue=True),
     }
 
@@ -161,9 +162,9 @@ class OriginClassifier(Classifier):
         return replace(learned, details=uncalibrated(learned, cohort)) if self.method == "biopsies" else learned
 
     def _completed(self, x: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return (
-            (self._network.normaliser(x), measured.mean(axis=1)) if self._network else super()._completed(x, measured)
-        )
+        if not self._network:
+            return super()._completed(x, measured)
+        return self._network.normaliser(x), measured.mean(axis=1) * varies(x)
 
     def _answer(self, block: Block) -> Answer:
         classes, hosts = np.array(self.classes_, object), {}
@@ -180,6 +181,7 @@ class OriginClassifier(Classifier):
         )
         first = {
             "prediction": answer.names,
+            "candidates": answer.columns["candidates"],
             "name": names[answer.outputs],
             "probability": p[np.arange(len(p)), answer.outputs],
             "ranking": ["|".join(row) for row in classes[ranked]],

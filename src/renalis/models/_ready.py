@@ -58,7 +58,7 @@ KIDNEY_RECIPES = {name: _stage_recipe(project) for project, name in STAGE_MODELS
 ORIGIN_RECIPE = Recipe(
     "The primary site of a tumour or its metastasis, or the organ of normal tissue",
     "It learned from TCGA alone, and was not tested on samples of other labs.",
-    lambda: OriginClassifier(method="biopsies"),
+    OriginClassifier,
     repeats=1,
 )
 

@@ -141,6 +141,7 @@ def cases_of(adata):
         patient, first = f"TCGA-AA-{number:04d}", rows.iloc[0]
         dead, stage = first["vital_status"] == "Dead", first["ajcc_pathologic_stage"]
         known = {"icd_10_code": "C64.1" if "KIRP" in first["project"] else "C64.9", "ajcc_clinical_stage": stage}
+        known["age_at_diagnosis"] = 15_000 + number * 7919 % 14_000
         cases[first["project"]][patient] = {
             "demographic": {
                 "vital_status": first["vital_status"],
