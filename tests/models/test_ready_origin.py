@@ -7,6 +7,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import renalis as rn
 from renalis._data.genes import match_genes, symbols
@@ -48,10 +49,11 @@ def test_it_is_small_and_predicts_without_heavy_imports():
 
 
 def test_liver_rich_biopsies_of_pancreatic_cancer_name_the_pancreas_and_the_liver(origin, other_lab):
-    table = origin.predict(other_lab("pancreas_padron"))
+    table = origin.predict(adata := other_lab("pancreas_padron"))
     right = table[table["name"] == "pancreatic adenocarcinoma"]
     assert len(right) >= 34
-    assert (right["host_tissue"] == "liver").mean() > 0.4
+    albumin = adata[right["sample"], match_genes(adata.var, pd.Index(["ALB"]))].X.ravel()
+    assert roc_auc_score(right["host_tissue"] == "liver", albumin) > 0.9
     assert set(right["prediction"]) == {"TCGA-PAAD"}
 
 
@@ -107,6 +109,9 @@ def test_mouse_symbols_get_no_call(origin, kidneys):
     sample.var = pd.DataFrame(index=symbols(sample.var_names)).rename(str.capitalize)
     table = origin.predict(sample[:, ~sample.var_names.duplicated()])
     assert table["status"].tolist() == ["low_coverage"]
+    assert "mouse" in table["reason"][0]
+    sample.var_names = sample.var_names.str.lower()
+    assert origin.predict(sample[:, ~sample.var_names.duplicated()])["prediction"][0] == "TCGA-KIRC"
 
 
 def test_a_stage_model_answers_other_labs_tumours_and_says_what_the_rest_are(kirc_stage, kidneys, other_lab):

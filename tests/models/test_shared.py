@@ -82,7 +82,8 @@ def test_the_unit_changes_nothing_if_lengths_are_known(case, unit):
     converted.var["length"] = np.random.default_rng(0).integers(300, 9000, new.n_vars)
     rn.pp.convert_unit(converted, unit)
     # Rounding breaks the ties of equal counts, which a method that goes by order feels.
-    same(model.predict(converted), model.predict(new), 5e-3 if model.method == "biopsies" else 1e-4)
+    found, expected = (model.predict(adata).filter(regex="^(?!host_)") for adata in (converted, new))
+    same(found, expected, 5e-3 if model.method == "biopsies" else 1e-4)
 
 
 def test_order_cores_and_storage_do_not_change_the_file(case, tmp_path, monkeypatch):

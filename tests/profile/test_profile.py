@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import renalis as rn
+from renalis._data.genes import match_genes
 from renalis.cli import main
 
 ANSWERS = ["origin", "stage", "risk_group", "survival_5y"]
@@ -16,7 +17,12 @@ def batch(other_lab):
     kidneys, melanomas = other_lab("kidney_msk"), other_lab("melanoma_gide")
     normal = (kidneys.obs["sample_type"] == "Solid Tissue Normal").to_numpy()
     tumour, healthy = kidneys[~normal].X[1], kidneys[normal].X[0]
-    melanoma = melanomas.to_df().iloc[0].reindex(kidneys.var_names).fillna(0)
+    melanoma = (
+        match_genes(melanomas.var, kidneys.var_names)
+        .map(melanomas.to_df().iloc[0])
+        .reindex(kidneys.var_names)
+        .fillna(0)
+    )
     failed = np.random.default_rng(0).poisson(tumour / 100) * 90.0
     names = ["tumour", "healthy", "melanoma", "failed", "empty"]
     x = np.array([tumour, healthy, melanoma, failed, 0 * tumour], np.float32)

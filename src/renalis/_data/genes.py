@@ -17,6 +17,8 @@ _FACTS = ("entrez", "symbol", "coding", "autosomal", "length")
 _ENSEMBL = re.compile(r"ENSG([R0]\d{10})(?:\.\d+)?(_PAR_Y)?")
 _COUNTED = {"", "COL", "FEATURE", "G", "GENE", "ID", "PROBE", "ROW", "SAMPLE", "PATIENT", "V", "VAR", "X"}
 _JOINED = re.compile(r"(.*)([|_.])(\d+)")
+_RODENT = re.compile(r"ENS(?:MUS|RNO)G\d.*|[A-Z]\d*[a-z][a-z\d-]*")
+_LEAST_FOR_SPECIES = 50
 
 
 class Identity(NamedTuple):
@@ -145,15 +147,22 @@ def symbols(ids: pd.Index) -> np.ndarray:
     return np.where(known.isna(), ids, known)
 
 
+def of_rodent(ids: pd.Index) -> bool:
+    """Whether most ids are a mouse's or a rat's, whose symbols differ from the human ones only as Alb does from ALB."""
+    spread = ids[:: 1 + len(ids) // 1000]
+    return len(ids) >= _LEAST_FOR_SPECIES and np.mean([bool(_RODENT.fullmatch(str(name))) for name in spread]) > 0.5
+
+
 def match_genes(available: pd.DataFrame, wanted: pd.Index) -> pd.Series:
     """For each wanted gene that the `var` table `available` holds, its id there.
 
     The same id comes first, then the same Ensembl gene, the same Entrez gene, and the same symbol. Of several
-    candidates the best-ranked wins, then the first in sort order. No id serves two wanted genes.
+    candidates the best-ranked wins, then the first in sort order. No id serves two wanted genes, and a
+    rodent's serves no human gene.
     """
     exact = wanted.isin(available.index)
     found = dict(zip(wanted[exact], wanted[exact], strict=True))
-    if not exact.all():
+    if not exact.all() and (not of_rodent(available.index) or of_rodent(wanted)):
         symbols = [str(name).upper() for name in available["gene_name"].tolist()] if "gene_name" in available else None
         offered = [
             (name, gene if symbols is None else _with_symbol(gene, symbols[at]))

@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from renalis._core.low_rank import Imputer
 from renalis._core.origin.model import BiopsyModel, Reading
-from renalis._data.genes import match_genes
+from renalis._data.genes import match_genes, of_rodent
 from renalis._data.intake import in_memory, in_usual_unit
 from renalis._data.normaliser import Expression, Normaliser
 from renalis._data.samples import Labelled
@@ -35,6 +35,7 @@ from renalis.models._tissue import tissue_reader
 _NOT_SAVED = ("n_jobs", "device", "checkpoint", "checkpoint_file_")
 # Each block reads all of a model's weights once.
 _LEAST_ROWS = 128
+_RODENT = "has gene ids like a mouse's or a rat's, not like the model's; human symbols are in capitals"
 
 
 def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -267,6 +268,8 @@ class Model(ABC):
             np.vstack([block.features for block in blocks if block.features is not None]) if features else None,
             None if sets is None else top_pathways(ranked, sets, panel, n_sets),
         )
+        if of_rodent(adata.var_names) and not of_rodent(self.genes_.index):
+            results.table.loc[results.table["status"] == "low_coverage", "reason"] = _RODENT
         self._say_what_is_missing(adata, ~seen, (results.table["status"] != "low_coverage").any())
         if known := self.provenance_.trained_on(adata).sum():
             note(f"Samples with the ids of training patients: {known}. Their calls will look better than new ones.")
