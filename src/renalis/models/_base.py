@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from renalis._core.low_rank import Imputer
 from renalis._core.origin.model import BiopsyModel, Reading
-from renalis._data.genes import match_genes
+from renalis._data.genes import match_genes, of_rodent
 from renalis._data.intake import in_memory, in_usual_unit
 from renalis._data.normaliser import Expression, Normaliser
 from renalis._data.samples import Labelled
@@ -35,11 +35,17 @@ from renalis.models._tissue import tissue_reader
 _NOT_SAVED = ("n_jobs", "device", "checkpoint", "checkpoint_file_")
 # Each block reads all of a model's weights once.
 _LEAST_ROWS = 128
+_RODENT = "has gene ids like a mouse's or a rat's, not like the model's; human symbols are in capitals"
 
 
 def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Blocks of rows as one table. Unlike `concat`, this keeps a column's type where a block has only gaps."""
     return pd.DataFrame({name: np.concatenate([table[name].to_numpy() for table in tables]) for name in tables[0]})
+
+
+def varies(x: np.ndarray) -> np.ndarray:
+    """Mark the rows whose measured values are not all the same, as those of an empty library are."""
+    return np.fmin.reduce(x, axis=1) < np.fmax.reduce(x, axis=1)
 
 
 def _too_few(coverage: float, needed: float) -> str:
@@ -199,8 +205,7 @@ class Model(ABC):
         """The values with their gaps filled, and the fraction of the needed genes that each sample has."""
         if self.imputer_:
             return x if measured.all() else self.imputer_.fill(x.copy()), measured.mean(axis=1)
-        empty = np.where(measured, x, np.inf).min(axis=1) == np.where(measured, x, -np.inf).max(axis=1)
-        return np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * ~empty
+        return np.where(measured, x, self.means_), measured[:, self._panel].mean(axis=1) * varies(x)
 
     def _of_block(
         self, obs: pd.DataFrame, expression: Expression, tissue: Reading | None, faults: np.ndarray,
@@ -267,6 +272,8 @@ class Model(ABC):
             np.vstack([block.features for block in blocks if block.features is not None]) if features else None,
             None if sets is None else top_pathways(ranked, sets, panel, n_sets),
         )
+        if of_rodent(adata.var_names) and not of_rodent(self.genes_.index):
+            results.table.loc[results.table["status"] == "low_coverage", "reason"] = _RODENT
         self._say_what_is_missing(adata, ~seen, (results.table["status"] != "low_coverage").any())
         if known := self.provenance_.trained_on(adata).sum():
             note(f"Samples with the ids of training patients: {known}. Their calls will look better than new ones.")
