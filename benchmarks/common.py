@@ -1,6 +1,10 @@
-"""Clocks, real cohorts and the table that every benchmark prints."""
+"""Clocks, real cohorts and the table that every benchmark prints.
+
+Confined to one core, as by `taskset -c 0`, the clocks count CPU seconds, which other work hardly inflates.
+"""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -15,6 +19,16 @@ STAR = next((COHORTS.parent / "formats/gdc_star").glob("*augmented_star*"))
 PRIMARY, NORMAL = "Primary Tumor", "Solid Tissue Normal"
 FIVE = ("luad", "lusc", "lihc_chol", "paad", "skcm")
 SIZES = {"small": (100, 2000), "usual": (226, None), "tenfold": (2258, None)}
+ONE_CORE = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1
+clock, TIMER = (time.process_time, signal.ITIMER_PROF) if ONE_CORE else (time.perf_counter, signal.ITIMER_REAL)
+_WATCHER = f"""
+import resource, signal, subprocess, sys, time
+start = time.perf_counter()
+code = subprocess.call(sys.argv[2:], preexec_fn=lambda: signal.setitimer({TIMER}, float(sys.argv[1])))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime if {ONE_CORE} else time.perf_counter() - start, used.ru_maxrss / 1e6)
+sys.exit(124 if -code in (signal.SIGPROF, signal.SIGALRM) else code)
+"""
 
 
 def cohort(name):
@@ -79,23 +93,18 @@ def seconds(work, repeats=1):
     """Median time of `work`."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return float(np.median(times))
 
 
 def process(*command, limit=None, **environment):
-    """Wall time, peak memory in GB and output of a fresh process, started by a small one; None past the `limit`.
+    """Time, peak memory in GB and output of a fresh process, started by a small one; None past the `limit`.
 
     On Linux a child inherits its parent's peak, so this process cannot measure it directly.
     """
-    watcher = (
-        "import resource, subprocess, sys, time; start = time.perf_counter(); subprocess.run(sys.argv[1:], "
-        "check=True); "
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)"
-    )
-    arguments = [*(["timeout", str(limit)] if limit else []), sys.executable, "-c", watcher, *map(str, command)]
+    arguments = [sys.executable, "-c", _WATCHER, str(limit or 0), *map(str, command)]
     done = subprocess.run(arguments, env=os.environ | environment, stdout=subprocess.PIPE, text=True)
     if done.returncode == 124:
         return None

@@ -10,29 +10,29 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from common import STAR, cohort, process, row, run, write_tsv
+from common import ONE_CORE, STAR, clock, cohort, process, row, run, write_tsv
 
 import renalis as rn
 from renalis._data.genes import annotation
 
-READ = """
+READ = f"""
 import sys, time, renalis as rn
-read, start = rn.io.read, time.perf_counter()
+read, start = rn.io.read, time.{clock.__name__}()
 adata = read(sys.argv[1], *sys.argv[2:])
-print(time.perf_counter() - start, (adata.X.nbytes + sum(x.nbytes for x in adata.layers.values())) / 1e9)
+print(time.{clock.__name__}() - start, (adata.X.nbytes + sum(x.nbytes for x in adata.layers.values())) / 1e9)
 """
-PANDAS = """
+PANDAS = f"""
 import sys, time, pandas
-start = time.perf_counter()
+start = time.{clock.__name__}()
 pandas.read_csv(sys.argv[1], sep="\\t")
-print(time.perf_counter() - start)
+print(time.{clock.__name__}() - start)
 """
-TCGABIOLINKS = """
+TCGABIOLINKS = f"""
 files <- list.files(commandArgs(TRUE)[1], full.names = TRUE)
 read <- TCGAbiolinks:::readTranscriptomeProfiling
 data.table::setDTthreads(0)
 time <- system.time(read(files, "Gene Expression Quantification", "STAR - Counts", basename(files), FALSE))
-cat("\\n", time[["elapsed"]])
+cat("\\n", {"sum(time[1:2])" if ONE_CORE else "time[3]"})
 """
 
 

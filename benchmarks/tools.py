@@ -10,6 +10,7 @@ import re
 import signal
 import sys
 import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +20,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import tool_peers as peers
 import torch  # noqa: F401  as in a session that has trained before
-from common import SIZES, patience, row, seconds, sized
+from common import SIZES, TIMER, patience, row, seconds, sized
 from start_up import use_every_kernel
 
 import renalis as rn
@@ -211,15 +212,16 @@ def resident(measure):
     return int(re.search(rf"{measure}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
 
 
-def report_times(set_up, pipe):
+def report_times(set_up, pipe, limit):
     os.setpgrp()
     work = set_up()
-    pipe.send("ready")
     spent, before = 0, resident("VmRSS")
     Path("/proc/self/clear_refs").write_text("5")
+    signal.setitimer(TIMER, limit or 0)
     # Quick work is repeated, as its first run also loads code.
     for _ in range(5):
         elapsed = seconds(work)
+        signal.setitimer(TIMER, 0)
         pipe.send((elapsed, resident("VmHWM") - before))
         if (spent := spent + elapsed) > 1.5:
             break
@@ -229,15 +231,21 @@ def report_times(set_up, pipe):
 def measure(set_up, limit=None):
     """The shortest time, and the memory added at the peak, in a process of its own; None past the `limit`."""
     ours, theirs = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=report_times, args=(set_up, theirs))
+    child = multiprocessing.get_context("fork").Process(target=report_times, args=(set_up, theirs, limit))
     child.start()
     theirs.close()
     try:
-        ours.recv()
-        runs = list(iter(ours.recv, None)) if ours.poll(limit) else []
+        runs = list(iter(ours.recv, None))
+    except EOFError:
+        child.join()
+        if -child.exitcode in (signal.SIGPROF, signal.SIGALRM):
+            return None
+        raise
     finally:
-        os.killpg(child.pid, signal.SIGTERM)  # with any workers that it keeps
-    return (min(elapsed for elapsed, _ in runs), runs[0][1]) if runs else None
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGTERM)  # with any workers that it keeps
+    # The first run also had a coarser CPU clock, if its timer was set.
+    return min(elapsed for elapsed, _ in runs[1:] or runs), runs[0][1]
 
 
 def compare(name, set_up, rivals):
