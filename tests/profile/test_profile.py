@@ -19,7 +19,7 @@ def batch(other_lab):
     tumour, healthy = kidneys[~normal].X[1], kidneys[normal].X[0]
     melanoma = (
         match_genes(melanomas.var, kidneys.var_names)
-        .map(melanomas.to_df().iloc[0])
+        .map(2 ** melanomas.to_df().iloc[0] - 1)
         .reindex(kidneys.var_names)
         .fillna(0)
     )
@@ -54,6 +54,12 @@ def test_a_metastasis_is_not_staged_and_a_wrong_label_is_named(batch):
     assert table[ANSWERS[1:]].isna().all(axis=None)
     assert "not taken from the kidney" in table["survival_reason"][0]
     assert table["note"][1] == "is labelled a tumour, but looks like normal tissue"
+
+
+def test_a_kidney_cancer_in_liver_may_be_a_metastasis(other_lab):
+    (row,) = rn.profile(other_lab("kidney_miao")[["RCC_18_T_SCR"]]).to_dict("records")
+    assert (row["origin"], row["host_tissue"], row["stage_status"]) == ("TCGA-KIRC", "liver", "uncertain")
+    assert row["survival_reason"].startswith("may be a metastasis, as it holds much normal liver")
 
 
 def test_the_command_takes_stage_and_age_from_a_sheet_and_writes_the_page(batch, shared, tmp_path):

@@ -37,15 +37,10 @@ _COLUMNS = {
     },
 }  # fmt: skip
 _TEXT = (
-    "origin",
-    "origin_name",
-    "origin_ranking",
-    "origin_group",
-    "host_tissue",
-    "stage",
-    "risk_group",
-    "survival_basis",
-)
+    "origin", "origin_name", "origin_ranking", "origin_group", "host_tissue", "stage", "risk_group", "survival_basis"
+)  # fmt: skip
+# What a primary tumour of the kidney may hold, as its neighbours, its stroma and its immune cells.
+_AROUND_KIDNEY, _MUCH_HOST = ("kidney", "adrenal gland", "soft tissue", "muscle", "lymphoid tissue"), 0.3
 
 
 def _model_sources(folder: StrPath | None) -> dict[str, StrPath]:
@@ -73,6 +68,18 @@ def _why_not_a_primary_kidney_tumour(adata: AnnData, origin: pd.DataFrame) -> np
         (elsewhere, f"it was not taken from the kidney{primaries_only}"),
     ]
     return first_reason(*(np.where(applies, reason, "") for applies, reason in reasons))
+
+
+def _doubts_of_origin(origin: pd.DataFrame) -> np.ndarray:
+    """For each sample, why an answer that takes it for a primary tumour of its subtype is uncertain; or empty text."""
+    hosts = origin.reindex(columns=["host_tissue", "host_fraction"])
+    distant = (hosts["host_fraction"] >= _MUCH_HOST) & ~hosts["host_tissue"].isin(_AROUND_KIDNEY)
+    return first_reason(
+        np.where(
+            distant, [f"may be a metastasis, as it holds much normal {host}" for host in hosts["host_tissue"]], ""
+        ),
+        np.where(origin["status"] == "uncertain", "rests on an origin that is uncertain", ""),
+    )
 
 
 def _label_conflicts(adata: AnnData, tissue: pd.Series) -> np.ndarray:
@@ -103,7 +110,7 @@ class Profile:
 
         origin = ask(ORIGIN, "origin", adata)
         subtypes, why_not = origin["prediction"].to_numpy(object), _why_not_a_primary_kidney_tumour(adata, origin)
-        doubtful = origin["sample"][origin["status"] == "uncertain"]
+        doubts = pd.Series(_doubts_of_origin(origin), adata.obs_names)
 
         def ask_of(name: str, kind: str, rows: np.ndarray) -> None:
             """The subtype is the one that was found, and what rests on it is no surer."""
@@ -112,8 +119,12 @@ class Profile:
                 part.obs[STRATA] = subtypes[rows]
                 with quiet():
                     table = ask(name, kind, part)
-                unsure = table["sample"].isin(doubtful) & (table["status"] == "ok")
-                table.loc[unsure, ["status", "reason"]] = "uncertain", "rests on an origin that is uncertain"
+                doubt = table["sample"].map(doubts)
+                unsure = (doubt != "") & table["status"].isin(["ok", "uncertain"])
+                table["reason"] = table["reason"].mask(
+                    unsure, doubt + ("; " + table["reason"].astype(object)).fillna("")
+                )
+                table.loc[unsure, "status"] = "uncertain"
 
         for project, name in STAGE_MODELS.items():
             ask_of(name, "stage", (why_not == "") & (subtypes == project))
