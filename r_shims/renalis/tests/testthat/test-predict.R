@@ -3,8 +3,9 @@ test_that("R and the command line give the same table", {
   files <- tempfile(fileext = c(".csv", ".csv"))
   utils::write.csv(unstaged, files[1])
   python("-m", "renalis", "predict", "kirp-stage", files[1], "--unit", unit, "-o", files[2])
-  expect_equal(table_of(predict_stage(unstaged, unit)), utils::read.csv(files[2]), tolerance = 1e-6)
-  expect_equal(table_of(predict_stage(files[1], unit)), utils::read.csv(files[2]), tolerance = 1e-12)
+  expected <- utils::read.csv(files[2], na.strings = "")
+  expect_equal(table_of(predict_stage(unstaged, unit)), expected, tolerance = 1e-6)
+  expect_equal(table_of(predict_stage(files[1], unit)), expected, tolerance = 1e-12)
 })
 
 test_that("every form of input gives the same calls", {
@@ -45,13 +46,13 @@ test_that("a dendrogram is an hclust of the patient and its neighbours", {
 
 test_that("bad input is a short condition that names its cause", {
   needs_python()
-  gap <- unstaged
-  gap[2, 3] <- NA
+  gap <- kirp
+  gap$values[2, 3] <- NA
   text <- data.frame(unstaged, note = "x")
   cases <- list(
     "does not state its unit" = quote(predict_stage(unstaged)),
     "contradict" = quote(predict_stage(unstaged, "counts")),
-    "missing" = quote(predict_stage(gap, unit)),
+    "missing" = quote(train_stage(gap)),
     "no gene ids" = quote(predict_stage(unname(unstaged), unit)),
     "Column 'note' is not numeric" = quote(predict_stage(text, unit)),
     "numeric matrix" = quote(predict_stage(list(1), unit)),
@@ -72,4 +73,11 @@ test_that("genes whose ids did not map, and are NA, change nothing", {
   rownames(padded) <- c(rownames(unstaged), NA, NA)
   expect_message(calls <- predict_stage(padded, unit), "2 genes have no id")
   expect_equal(calls, predict_stage(unstaged, unit))
+})
+
+test_that("an NA in a new sample counts as a gene that was not measured", {
+  needs_python()
+  gap <- unstaged
+  gap[2, 3] <- NA
+  expect_equal(predict_stage(gap, unit)$p_late[3], predict_stage(unstaged[-2, ], unit)$p_late[3])
 })
