@@ -179,7 +179,8 @@ def leave_out(labels: pd.Series, reasons: dict[str, pd.Series]) -> Labelled:
     return Labelled(labels[kept].sort_index(), counts)
 
 
-def _check_not_continuous(labels: pd.Series, label: str) -> None:
+def check_not_continuous(labels: pd.Series, label: str) -> None:
+    """Refuse a measurement as classes."""
     numbers = pd.to_numeric(labels.dropna(), errors="coerce")
     distinct, n = numbers.nunique(), len(numbers)
     scattered = distinct > _MOST_CODES or distinct > max(_MOST_CODES_OF_FEW, n / 10)
@@ -197,7 +198,7 @@ def labelled_rows(adata: AnnData, label: str, *, all_samples: bool = False) -> L
     """
     check_samples(adata)
     labels = as_classes(column(adata.obs, label, "obs"))
-    _check_not_continuous(labels, label)
+    check_not_continuous(labels, label)
     if all_samples:
         return leave_out(labels, {"without a label": labels.isna()})
     primary = sample_kinds(adata) == PRIMARY

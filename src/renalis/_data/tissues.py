@@ -4,7 +4,14 @@ import pandas as pd
 from anndata import AnnData
 
 from renalis._data.sample_types import NORMAL, OTHER, PRIMARY, names_normal_tissue
-from renalis._data.samples import Labelled, as_classes, leave_out, repeats_of_patient, sample_kinds
+from renalis._data.samples import (
+    Labelled,
+    as_classes,
+    check_not_continuous,
+    leave_out,
+    repeats_of_patient,
+    sample_kinds,
+)
 from renalis._data.slots import check_samples, column
 
 ORIGIN_LABEL = "project"
@@ -54,6 +61,7 @@ def origin_rows(adata: AnnData, label: str, *, normals: bool, metastases: bool) 
     """
     check_samples(adata)
     labels, kinds = as_classes(column(adata.obs, label, "obs")), sample_kinds(adata)
+    check_not_continuous(labels, label)
     labels = labels.where(kinds != NORMAL, labels.map(_normal_class, na_action="ignore")).astype(object)
     wanted = (kinds == PRIMARY) | (normals & (kinds == NORMAL)) | (metastases & (kinds == OTHER))
     reasons = {

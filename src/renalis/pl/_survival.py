@@ -33,7 +33,11 @@ def _grouped(adata: AnnData, key: str | None) -> tuple[pd.DataFrame, dict[str, s
         patients = result["predictions"].rename(columns={"risk_group": "group"}).dropna(subset="group")
         names = {name: f"{name} risk" for name in RISK_GROUPS}
     else:
-        patients = evaluation_part(adata, key, "survival", "obs['vital_status'] and obs['survival_days']")["patients"]
+        needs = (
+            "primary tumours with a call and a follow-up: 'vital_status' as Alive or Dead (unknown ones empty) and "
+            "'survival_days' as numbers, in place before tl.evaluate runs"
+        )
+        patients = evaluation_part(adata, key, "survival", needs)["patients"]
         patients = patients.rename(columns={"prediction": "group", "died": "event"})
         names = {name: f"called {literal(name)}" for name in sorted(patients["group"].unique())}
     return patients[patients["repeat"] == 1], names
