@@ -2,7 +2,7 @@
 # bytes. Nothing rests on reticulate's own conversions, which differ by version and lose NA. _r/wire.py is the other end.
 
 # writeBin takes less than 2 GiB at a time.
-piece_length <- 2^27
+piece_bytes <- 2^30
 
 encode <- function(value) {
   blobs <- list()
@@ -10,12 +10,12 @@ encode <- function(value) {
     blobs[[length(blobs) + 1]] <<- bytes
     length(blobs)
   }
-  pieces <- function(x) {
-    if (length(x) <= piece_length) {
-      return(blob(writeBin(as.double(x), raw())))
+  pieces <- function(x, whole) {
+    most <- piece_bytes / if (whole) 4 else 8
+    if (length(x) <= most) {
+      return(blob(writeBin(if (whole) as.integer(x) else as.double(x), raw())))
     }
-    piece <- function(start) pieces(x[start:min(start + piece_length - 1, length(x))])
-    vapply(seq(1, length(x), piece_length), piece, 0)
+    vapply(seq(1, length(x), most), function(start) pieces(x[start:min(start + most - 1, length(x))], whole), 0)
   }
   node <- function(x) {
     if (is.null(x)) {
@@ -27,7 +27,8 @@ encode <- function(value) {
     } else if (is.list(x) && !isS4(x)) {
       list(type = "list", names = I(enc2utf8(as.character(names(x)))), items = unname(lapply(x, node)))
     } else if (is.numeric(x) || is.logical(x)) {
-      list(type = if (is.logical(x)) "flags" else "numbers", blobs = I(pieces(x)))
+      whole <- is.matrix(x) && is.integer(x) && !anyNA(x)
+      list(type = if (is.logical(x)) "flags" else "numbers", dtype = if (whole) "int32" else "float64", blobs = I(pieces(x, whole)))
     } else if (is.atomic(x)) {
       list(type = "text", values = I(enc2utf8(as.character(x))))
     } else {
@@ -41,8 +42,10 @@ encode <- function(value) {
 decode <- function(message) {
   text <- function(values) vapply(values, function(value) if (is.null(value)) NA_character_ else value, "")
   numbers <- function(node) {
-    values <- lapply(message[unlist(node$blobs) + 1], function(bytes) readBin(bytes, "double", length(bytes) / 8))
-    values <- if (length(values) == 1) values[[1]] else unlist(values)
+    size <- if (node$dtype == "float64") 8 else 4
+    read <- function(at) readBin(message[[at + 1]], if (node$dtype == "int32") "integer" else "double", length(message[[at + 1]]) / size, size)
+    # One piece goes by way of no list, which would hold on to it and force a copy below.
+    values <- if (length(node$blobs) == 1) read(node$blobs[[1]]) else unlist(lapply(node$blobs, read))
     if (anyNA(values)) values[is.nan(values)] <- NA
     if (length(node$shape) > 1) dim(values) <- unlist(node$shape)
     values

@@ -11,10 +11,10 @@
 #' @param external Instead of folds, train on `x` and score this cohort, less the patients that both hold.
 #' @param external_unit,external_label As `unit` and `label`, for that cohort. By default its unit is `unit`, unless
 #'   it is a `renalis_samples`, which states its own.
+#' @param gene_sets The path of a GMT file, or a named list of genes: also find the `pathways` behind the model.
 #' @return A `renalis_evaluation`: a list of `accuracy`, `balanced_accuracy`, `macro_f1`, `auroc`, `pr_auc` and `brier`,
-#'   with data frames such as `comparison`, `per_class` and `predictions`. Its `plot()` takes a `type`: `"roc"`,
-#'   `"calibration"`, `"confusion"`, `"survival"` or `"gene_stability"`. For survival it holds `c_index`, `uno_c`,
-#'   `hazard_ratios` and `risk_groups`, and also plots `"hazard_ratios"`, `"auc_over_time"` and `"panel_sizes"`.
+#'   with data frames such as `comparison`, `per_class` and `predictions`. For survival it holds `c_index`, `uno_c`,
+#'   `hazard_ratios` and `risk_groups`. See [plot.renalis_evaluation()] and [write_report()].
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' result <- evaluate_model(kipan("TCGA-KIRP")[1:300, ], "stage", folds = 2, repeats = 1)
 #' result
@@ -22,8 +22,8 @@
 evaluate_model <- function(x, task = c("stage", "prognosis", "origin", "survival"), label = NULL, unit = NULL,
                            clinical = NULL, method = NULL, horizon = NULL, folds = NULL, repeats = NULL, seed = 0, external = NULL,
                            external_unit = if (!inherits(external, "renalis_samples")) unit, external_label = NULL,
-                           batch = NULL, hold_out_batches = FALSE, ...) {
-  data <- list(x = to_parts(x, unit, clinical, label, options = list(...)))
+                           batch = NULL, hold_out_batches = FALSE, gene_sets = NULL, ...) {
+  data <- list(x = to_parts(x, unit, clinical, label, options = list(...)), gene_sets = sets_data(gene_sets))
   if (!is.null(external)) {
     if ((length(label) > 1) != (length(external_label) > 1)) {
       stop_renalis("Give the labels of both cohorts as vectors, or of both as one column.")
@@ -50,36 +50,27 @@ print.renalis_evaluation <- function(x, ...) {
   invisible(x)
 }
 
-#' @export
-plot.renalis_evaluation <- function(x, type = if (is.null(x$c_index)) "roc" else "survival", ...) {
-  image <- tempfile(fileext = ".png")
-  old <- graphics::par(mar = rep(0, 4))
-  on.exit({
-    graphics::par(old)
-    unlink(image)
-  })
-  graphics::plot.new()
-  ask("plot_evaluation", list(result = x$file), list(kind = type, path = image, inches = graphics::par("pin")))
-  corners <- graphics::par("usr")
-  graphics::rasterImage(png::readPNG(image), corners[1], corners[3], corners[2], corners[4])
-  invisible(x)
-}
-
 #' Write an HTML report
 #'
 #' @inheritParams predict_stage
 #' @param x A `renalis_evaluation`, or samples as for [predict_stage()].
-#' @param path For samples, the HTML file. For an evaluation, a folder, which gets `report.html`, `metrics.json` and
-#'   `predictions.csv`.
+#' @param path For samples, the HTML file. For an evaluation, a folder, which gets `report.html`, `metrics.json`,
+#'   `predictions.csv`, `methods.txt`, and each table and figure.
+#' @param gene_sets For samples: the path of a GMT file, or a named list of genes, for the pathways behind each call.
+#' @param ... For samples: the options of [read_expression()], and `n_dendrograms`.
+#' @inheritParams read_expression
 #' @return The path, invisibly.
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' write_report(kipan("TCGA-KIRP")[, 1], tempfile(fileext = ".html"))
 #' @export
-write_report <- function(x, path, unit = NULL, model = "kirp-stage", ...) {
+write_report <- function(x, path, unit = NULL, model = "kirp-stage", clinical = NULL, gene_sets = NULL, ...) {
   if (inherits(x, "renalis_evaluation")) {
-    ask("report_evaluation", list(result = x$file), list(path = path.expand(path)))
+    if (nargs() > 2) stop_renalis("An evaluation's report takes only a path; give other settings to evaluate_model().")
+    ask("report_evaluation", list(result = x$file), list(path = one_path(path)))
   } else {
-    ask("report_samples", list(x = to_parts(x, unit, options = list(...)), model = model_data(model)), other_options(path = path.expand(path), ...))
+    if (missing(model)) say_default_model()
+    data <- list(x = to_parts(x, unit, clinical, options = list(...)), model = model_data(model), gene_sets = sets_data(gene_sets))
+    ask("report_samples", data, other_options(path = one_path(path), ...))
   }
   invisible(path)
 }

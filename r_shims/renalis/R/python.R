@@ -1,7 +1,8 @@
 #' renalis: stage, prognosis and tissue of origin from bulk RNA-seq
 #'
-#' Run [setup_renalis()] once. Then [predict_stage()] stages patients with a ready model, [train_stage()] and its kin
-#' train your own, and [evaluate_model()] measures how good they are. For research use only.
+#' Run [setup_renalis()] once. Then [profile_tumours()] gives each sample's origin, stage and outlook from the ready
+#' models, [train_stage()] and its kin train your own, and
+#' [evaluate_model()] measures how good they are. For research use only.
 #'
 #' Bad input stops with a condition of class `renalis_error`. Notes on a result arrive as messages of class
 #' `renalis_note`.
@@ -13,6 +14,10 @@ state <- new.env()
 
 stop_renalis <- function(..., class = NULL) {
   stop(errorCondition(paste0(...), class = c(class, "renalis_error")))
+}
+
+note <- function(...) {
+  message(structure(list(message = paste0(..., "\n")), class = c("renalis_note", "message", "condition")))
 }
 
 remembered_python <- function() file.path(tools::R_user_dir("renalis", "config"), "python")
@@ -125,10 +130,12 @@ ask <- function(job, data = list(), settings = list()) {
     stop_renalis("An option has no name; write it as name = value.")
   }
   side <- python_side()
-  reply <- side$decode(side$module$answer(side$encode(list(job = job, data = data, settings = settings))))
-  for (note in reply$notes) {
-    message(structure(list(message = paste0(note, "\n")), class = c("renalis_note", "message", "condition")))
-  }
+  request <- side$encode(list(job = job, data = data, settings = settings))
+  answered <- reticulate::py_call(reticulate::py_get_attr(side$module, "answer"), request)
+  bytes <- reticulate::py_to_r(answered)
+  reticulate::py_call(reticulate::py_get_attr(answered, "clear")) # or Python's copy stays until R collects garbage
+  reply <- side$decode(bytes)
+  for (text in reply$notes) note(text)
   if (!is.null(reply$error)) stop_renalis(reply$error$message, class = paste0("renalis_", reply$error$kind))
   reply$value
 }

@@ -3,41 +3,65 @@
 #' `read_expression()` reads any file, folder or archive that the Python package can. `kipan()` gives 658 real kidney
 #' tumours of TCGA on 2,284 genes; it is for non-commercial use.
 #'
-#' @param path Files, folders or archives. Several are pooled on the genes that they share.
+#' @param path Files, folders or archives. Several are pooled on the genes that they share. An R object is read too, as
+#'   by [profile_tumours()].
 #' @param unit `"counts"`, `"normalized_counts"`, `"cpm"`, `"fpkm"`, `"fpkm_uq"` or `"tpm"`, any of them after
-#'   `"log2_"`, or `"scaled"`. Needed unless the data state it.
+#'   `"log2_"`, `"log10_"` or `"ln_"`; or `"vst"`, `"voom"` or `"scaled"`. Needed unless the data state it.
 #' @param clinical Labels to join by sample or patient id: a data frame, or paths of clinical tables.
 #' @param projects,project GDC projects, such as `"TCGA-KIRP"`.
-#' @param ... For `read_expression()`, and every function that takes samples, the options of Python's `read`:
-#'   `sample_column`, `patient_column`, `sheet`, `tx2gene`, `time`, `event`, `time_unit`. For `fetch_tcga()`, those of
-#'   Python's: `site`, `backend`, `cache`, `offline`, `url`.
+#' @param ... For `read_expression()`, and every function that takes samples, the command line's reading options:
+#'   * `sample_column`, `patient_column`: the columns that name each sample and its patient.
+#'   * `sheet`: the sheet of a workbook.
+#'   * `tx2gene`: a data frame or file of transcripts and their genes, by which transcripts are summed.
+#'   * `time`, `event`, `time_unit`: the columns of the follow-up, and `"days"`, `"weeks"`, `"months"` or `"years"`.
+#'
+#'   For `fetch_tcga()`, the options of Python's: `site`, `backend`, `cache`, `offline`, `url`.
+#' @param as The class of the result.
 #' @return A `renalis_samples`: a list of `values` (genes in rows), the data frames `samples` and `genes`, and `unit`.
-#'   Index it like its matrix, as `x[genes, samples]`.
+#'   Whole counts are integers. Index it like its matrix, as `x[genes, samples]`.
+#'
+#'   Or a `SummarizedExperiment` with every assay. The first is named by its unit, which `metadata(x)$unit` also holds.
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' kirp <- kipan("TCGA-KIRP")
 #' kirp[, 1:10]
+#'
+#' file <- tempfile(fileext = ".csv")
+#' write.csv(kirp$values[, 1:3], file)
+#' read_expression(file, unit = "log2_normalized_counts")
+#' \dontrun{
+#' fetch_tcga("TCGA-KICH", as = "SummarizedExperiment")
+#' }
 #' @export
-read_expression <- function(path, unit = NULL, clinical = NULL, ...) {
-  from_parts(ask("read", list(x = to_parts(path, unit, clinical, options = list(...))), other_options(...)))
+read_expression <- function(path, unit = NULL, clinical = NULL, ..., as = "renalis_samples") {
+  ask_for_samples(as, "read", list(x = to_parts(path, unit, clinical, options = list(...))), other_options(...))
 }
 
 #' @rdname read_expression
 #' @export
-fetch_tcga <- function(projects, unit = NULL, ...) {
-  from_parts(ask("fetch", list(projects = projects), list(unit = unit, ...)))
+fetch_tcga <- function(projects, unit = NULL, ..., as = "renalis_samples") {
+  ask_for_samples(as, "fetch", list(projects = projects), list(unit = unit, ...))
 }
 
 #' @rdname read_expression
 #' @export
-kipan <- function(project = NULL) from_parts(ask("kipan", settings = list(project = project)))
+kipan <- function(project = NULL, as = "renalis_samples") ask_for_samples(as, "kipan", list(), list(project = project))
 
-from_parts <- function(parts) {
+ask_for_samples <- function(as, job, data, settings) {
+  experiment <- identical(as, "SummarizedExperiment")
+  if (!experiment && !identical(as, "renalis_samples")) stop_renalis("as must be \"renalis_samples\" or \"SummarizedExperiment\".")
+  if (experiment && !requireNamespace(as, quietly = TRUE)) {
+    stop_renalis("R has no SummarizedExperiment; run BiocManager::install(\"SummarizedExperiment\").")
+  }
+  parts <- ask(job, data, c(settings, list(layers = experiment)))
+  if (experiment) {
+    return(do.call(python_side()$build, parts)$experiment)
+  }
   table <- function(columns, ids) `rownames<-`(list2DF(columns, length(ids)), ids)
-  values <- `dimnames<-`(parts$assays[[1]], list(parts$genes, parts$samples))
+  values <- `dimnames<-`(parts$assays[[1]], list(parts$genes, parts$samples)) # called so, it makes no copy
   structure(
     list(
-      values = values, samples = table(parts$column_data, parts$samples), genes = table(parts$row_data, parts$genes),
-      unit = parts$unit
+      values = values, samples = table(parts$column_data, parts$samples),
+      genes = table(parts$row_data, parts$genes), unit = parts$unit
     ),
     class = "renalis_samples"
   )
@@ -65,35 +89,6 @@ print.renalis_samples <- function(x, ...) {
   invisible(x)
 }
 
-# A data frame may hold its gene ids, and other text about the genes, in columns.
-matrix_of_frame <- function(frame) {
-  numeric <- vapply(frame, function(column) is.numeric(column) || all(is.na(column)), TRUE)
-  numeric[tolower(names(frame)) %in% c("gene", "gene_id", "geneid", "entrez", "entrez_id", "entrez_gene_id", "length")] <- FALSE
-  if (any(which(!numeric) > match(TRUE, numeric, 0))) {
-    late <- names(frame)[!numeric & cumsum(numeric) > 0 & !tolower(names(frame)) %in% "length"]
-    if (length(late)) stop_renalis("Column '", late[1], "' is not numeric; give ids first, then a column per sample.")
-  }
-  about <- as.data.frame(frame)[!numeric]
-  ids <- if (.row_names_info(frame) > 0 || !ncol(about)) rownames(frame) else as.character(about[[1]])
-  values <- as.matrix(as.data.frame(frame)[numeric])
-  list(values = `rownames<-`(values, if (.row_names_info(frame) > 0 || ncol(about)) ids), genes = about)
-}
-
-parts_of_matrix <- function(x, need_ids) {
-  if (is.data.frame(x)) x <- matrix_of_frame(x) else if (!inherits(x, "renalis_samples")) x <- list(values = x)
-  values <- if (is.numeric(x$values) || inherits(x$values, "Matrix")) as.matrix(x$values)
-  if (!is.numeric(values) || !length(values)) {
-    stop_renalis("x must be a numeric matrix or data frame with genes in rows, a SummarizedExperiment, or a path.")
-  }
-  if (is.null(rownames(values)) && need_ids) stop_renalis("x has no gene ids; give them as its row names.")
-  named <- function(ids, prefix, n) if (is.null(ids)) paste0(prefix, seq_len(n)) else ids
-  list(
-    assays = list(values = values), samples = named(colnames(values), "sample", ncol(values)),
-    genes = named(rownames(values), "row", nrow(values)), column_data = as.list(x$samples), row_data = as.list(x$genes),
-    unit = as.character(x$unit)
-  )
-}
-
 reading_options <- c("sample_column", "patient_column", "sheet", "tx2gene", "time", "event", "time_unit")
 
 other_options <- function(...) {
@@ -101,31 +96,40 @@ other_options <- function(...) {
   if (is.null(names(options))) options else options[!names(options) %in% reading_options]
 }
 
+parts_of_object <- function(x) {
+  source <- paste("The", if (is.data.frame(x)) "table" else if (is.numeric(x)) "matrix" else class(x)[1])
+  parts <- tryCatch(python_side()$take_apart(x, Inf), simpleError = function(condition) {
+    stop_renalis("The samples cannot be used: ", conditionMessage(condition), ".")
+  })
+  c(parts, list(source = source))
+}
+
 # Any form of samples as Python takes it. A `label` of more than one value holds the labels themselves.
-to_parts <- function(x, unit = NULL, clinical = NULL, label = NULL, need_ids = TRUE, options = list()) {
-  parts <- if (is.character(x) && is.null(dim(x))) {
-    list(paths = path.expand(x))
-  } else if (inherits(x, "SummarizedExperiment") || (is.list(x) && "countsFromAbundance" %in% names(x))) {
-    tryCatch(python_side()$take_apart(x, Inf), simpleError = function(condition) {
-      stop_renalis("The SummarizedExperiment cannot be used: ", conditionMessage(condition), ".")
-    })
-  } else {
-    parts_of_matrix(x, need_ids)
-  }
-  if (!is.null(unit) && !(is.character(unit) && length(unit) == 1)) stop_renalis("unit must be one word, such as \"tpm\".")
+to_parts <- function(x, unit = NULL, clinical = NULL, label = NULL, options = list()) {
+  parts <- if (is.character(x) && is.null(dim(x))) list(paths = path.expand(x)) else parts_of_object(x)
   if (is.character(clinical)) clinical <- path.expand(clinical)
-  labels <- if (length(label) > 1) list(values = label, names = names(label))
-  reading <- Filter(Negate(is.null), options[intersect(names(options), reading_options)])
-  if (!all(vapply(reading, function(value) is.character(value) && length(value) == 1, TRUE))) {
-    stop_renalis(toString(names(reading)), " must each be one name.")
+  if (inherits(clinical, "DataFrame")) clinical <- as.data.frame(clinical, optional = TRUE)
+  if (!is.null(clinical) && !is.character(clinical) && !is.data.frame(clinical)) {
+    stop_renalis("clinical must be a data frame, or paths of tables.")
   }
+  reading <- Filter(Negate(is.null), c(list(unit = unit), options[intersect(names(options), reading_options)]))
+  if (is.data.frame(reading$tx2gene)) {
+    file <- file.path(tempdir(), "renalis-tx2gene.csv")
+    utils::write.csv(reading$tx2gene, file, row.names = FALSE)
+    reading$tx2gene <- file
+  }
+  wrong <- names(Filter(function(value) !is.character(value) || length(value) != 1, reading))
+  if (length(wrong)) stop_renalis(wrong[1], " must be one word or name, in quotes.")
   if (!is.null(reading$tx2gene)) reading$tx2gene <- path.expand(reading$tx2gene)
-  needed <- if (length(label) == 1) label else if (!is.null(clinical)) c("ajcc_pathologic_stage", "vital_status")
+  labels <- if (length(label) > 1) list(values = label, names = names(label))
   if (inherits(label, "Surv")) {
     labels <- parts_of_surv(label, reading[["time_unit"]])
-    needed <- reading$time_unit <- NULL
+    reading$time_unit <- NULL
   }
-  c(parts, list(given_unit = unit, clinical = clinical, labels = labels, reading = reading, needed = as.character(needed)))
+  c(parts, list(clinical = clinical, labels = labels, reading = reading))
 }
+
+# For the tools whose rows need not be genes.
+as_given <- function(x) if (is.data.frame(x) && all(vapply(x, is.numeric, TRUE))) as.matrix(x) else x
 
 label_column <- function(label) if (inherits(label, "Surv")) NULL else if (length(label) > 1) "label" else label

@@ -14,16 +14,16 @@
 #' @param method `"ridge"`, the default; `"lasso"`; or `"cost-hdl"`.
 #' @param calls The result of `predict_survival()`.
 #' @param ... The options of [read_expression()], such as `time_unit = "months"`. In training, also the settings of
-#'   Python's `SurvivalModel`, such as `metastases`, `alpha` or `backend`.
+#'   Python's `SurvivalModel`, such as `metastases`, `alpha` or `backend`; in prediction, `gene_sets`.
 #' @return `train_survival()` returns a `renalis_model`, whose `coefficients` hold the formula of a ridge or lasso.
 #'
 #'   `predict_survival()` returns a data frame of `sample`, `risk_score` (higher is worse), `status`, `risk_group`,
-#'   `survival_1y`, `survival_3y`, `survival_5y`, `risk_percentile`, `gene_score`, `stratum`, `basis` and `reason`. Its
-#'   `plot()` draws the curves.
+#'   `survival_1y`, `survival_3y`, `survival_5y`, `risk_percentile`, `gene_score`, `stratum`, `basis`, `reason` and
+#'   `model`. Its `plot()` draws the curves.
 #'
 #'   `survival_curves()` returns them as a matrix, with a row for each half month, named in years, and a column for each
 #'   sample that has a call. A curve is `NA` beyond the follow-up that supports it.
-#' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON")) && requireNamespace("survival", quietly = TRUE)
+#' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' kirp <- kipan("TCGA-KIRP")
 #' training <- kirp[, 1:250]
 #' surv <- with(training$samples, survival::Surv(survival_days, vital_status == "Dead"))
@@ -32,6 +32,7 @@
 #' calls <- predict_survival(kirp[, 251:254], model = model)
 #' calls
 #' plot(calls)
+#' survival_curves(calls)[c("1", "3"), ]
 #' @export
 train_survival <- function(x, surv = NULL, covariates = NULL, n_genes = NULL, unit = NULL, clinical = NULL,
                            method = NULL, ...) {
@@ -42,6 +43,7 @@ train_survival <- function(x, surv = NULL, covariates = NULL, n_genes = NULL, un
 #' @rdname train_survival
 #' @export
 predict_survival <- function(x, unit = NULL, model = "kidney-survival", clinical = NULL, ...) {
+  if (missing(model)) note("Using model = \"kidney-survival\", which is for primary kidney cancer.")
   call_samples(x, unit, model, kind = "survival", clinical = clinical, ...)
 }
 
@@ -57,14 +59,11 @@ survival_curves <- function(calls) {
 plot.renalis_survival <- function(x, ...) {
   curves <- survival_curves(x)
   if (!length(curves)) stop_renalis("None of these samples has a survival curve; see their status and reason.")
-  groups <- c(low = "#0072B2", intermediate = "#E69F00", high = "#D55E00")
   named <- ncol(curves) <= 7
-  key <- if (named) stats::setNames(grDevices::palette.colors(ncol(curves)), colnames(curves)) else groups
-  graphics::matplot(as.numeric(rownames(curves)), curves,
-    type = "l", lty = 1, col = if (named) key else groups[x$risk_group[match(colnames(curves), x$sample)]],
-    xlab = "Years", ylab = "Probability of no event", ylim = c(0, 1), ...
-  )
-  graphics::legend("bottomleft", legend = names(key), col = key, lty = 1, bty = "n")
+  groups <- if (named) colnames(curves) else x$risk_group[match(colnames(curves), x$sample)]
+  lines <- data.frame(x = as.numeric(rownames(curves)), y = c(curves), line = c(col(curves)))
+  lines$group <- factor(groups, if (named) groups else risk_groups)[lines$line]
+  draw_lines(lines, "bottomleft", list(xlab = "Years", ylab = "Probability of no event", ylim = c(0, 1), lwd = 1 + named), ...)
   invisible(x)
 }
 

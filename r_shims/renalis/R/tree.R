@@ -17,7 +17,7 @@
 bootstrap_cluster <- function(x, unit = NULL, linkage = "ward.D2", metric = "euclidean", n_boot = 1000,
                               backend = "python", ...) {
   settings <- other_options(linkage = linkage, metric = metric, n_boot = n_boot, backend = backend, ...)
-  as_tree(ask("bootstrap_cluster", list(x = to_parts(x, unit, need_ids = FALSE, options = list(...))), settings))
+  as_tree(ask("bootstrap_cluster", list(x = to_parts(as_given(x), unit, options = list(...))), settings))
 }
 
 as_tree <- function(parts) {
@@ -56,7 +56,10 @@ plot.renalis_tree <- function(x, main = "", ...) {
     labels <- ifelse(x$samples$role == "patient", paste(">>", labels), paste0(x$samples$stage, "  ", labels))
   }
   few <- length(labels) <= 120
-  plot(tree, labels = if (few) labels else FALSE, hang = -1, cex = 0.7, main = main, sub = "", xlab = if (few) "Numbers: AU support, in percent" else "", ...)
+  draw(plot, list(
+    x = tree, labels = if (few) labels else FALSE, hang = -1, cex = 0.7, main = main, sub = "",
+    xlab = if (few) "Numbers: AU support, in percent" else ""
+  ), ...)
   place <- numeric()
   at <- function(node) if (node < 0) match(-node, tree$order) else place[node]
   for (step in seq_along(tree$height)) place[step] <- (at(tree$merge[step, 1]) + at(tree$merge[step, 2])) / 2

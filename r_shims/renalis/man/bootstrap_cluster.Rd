@@ -15,8 +15,7 @@ bootstrap_cluster(
 )
 }
 \arguments{
-\item{x}{Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
-\code{SummarizedExperiment}, a \code{renalis_samples}, or paths of files.}
+\item{x}{Expression, in any form that \code{\link[=profile_tumours]{profile_tumours()}} takes.}
 
 \item{unit}{If it is known, the values are logged first. Otherwise they are used as they are.}
 

@@ -15,3 +15,9 @@ A list of \code{renalis_tree}, named by sample; see \code{\link[=bootstrap_clust
 \description{
 Each sample's dendrogram
 }
+\examples{
+\dontshow{if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+calls <- predict_stage(kipan("TCGA-KIRP")[, 1], model = "kirp-stage", dendrogram = TRUE, n_boot = 100)
+plot(dendrograms(calls)[[1]])
+\dontshow{\}) # examplesIf}
+}

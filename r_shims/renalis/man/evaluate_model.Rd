@@ -20,12 +20,12 @@ evaluate_model(
   external_label = NULL,
   batch = NULL,
   hold_out_batches = FALSE,
+  gene_sets = NULL,
   ...
 )
 }
 \arguments{
-\item{x}{Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
-\code{SummarizedExperiment}, a \code{renalis_samples}, or paths of files.}
+\item{x}{Expression, in any form that \code{\link[=profile_tumours]{profile_tumours()}} takes.}
 
 \item{task}{\code{"stage"}, \code{"prognosis"}, \code{"origin"} or \code{"survival"}. The last takes a \code{Surv} as its \code{label}, and the
 settings of \code{\link[=train_survival]{train_survival()}}, such as \code{covariates} and \code{n_genes}.}
@@ -34,7 +34,7 @@ settings of \code{\link[=train_survival]{train_survival()}}, such as \code{covar
 default \code{ajcc_pathologic_stage}, \code{vital_status} or \code{project}.}
 
 \item{unit}{\code{"counts"}, \code{"normalized_counts"}, \code{"cpm"}, \code{"fpkm"}, \code{"fpkm_uq"} or \code{"tpm"}, any of them after
-\code{"log2_"}, or \code{"scaled"}. Needed unless the data state it.}
+\code{"log2_"}, \code{"log10_"} or \code{"ln_"}; or \code{"vst"}, \code{"voom"} or \code{"scaled"}. Needed unless the data state it.}
 
 \item{clinical}{Labels to join by sample or patient id: a data frame, or paths of clinical tables.}
 
@@ -52,14 +52,15 @@ it is a \code{renalis_samples}, which states its own.}
 \item{batch, hold_out_batches}{The column of batches, by default one so named, the input file or TCGA's site; and
 whether each fold holds out whole batches.}
 
+\item{gene_sets}{The path of a GMT file, or a named list of genes: also find the \code{pathways} behind the model.}
+
 \item{...}{Settings of Python's \code{StageClassifier}, \code{CostHDL} or \code{OriginClassifier}, such as \code{seed} or
 \code{store_patients}; and the options of \code{\link[=read_expression]{read_expression()}}.}
 }
 \value{
 A \code{renalis_evaluation}: a list of \code{accuracy}, \code{balanced_accuracy}, \code{macro_f1}, \code{auroc}, \code{pr_auc} and \code{brier},
-with data frames such as \code{comparison}, \code{per_class} and \code{predictions}. Its \code{plot()} takes a \code{type}: \code{"roc"},
-\code{"calibration"}, \code{"confusion"}, \code{"survival"} or \code{"gene_stability"}. For survival it holds \code{c_index}, \code{uno_c},
-\code{hazard_ratios} and \code{risk_groups}, and also plots \code{"hazard_ratios"}, \code{"auc_over_time"} and \code{"panel_sizes"}.
+with data frames such as \code{comparison}, \code{per_class} and \code{predictions}. For survival it holds \code{c_index}, \code{uno_c},
+\code{hazard_ratios} and \code{risk_groups}. See \code{\link[=plot.renalis_evaluation]{plot.renalis_evaluation()}} and \code{\link[=write_report]{write_report()}}.
 }
 \description{
 Refits the model, gene selection included, in each of the patient-wise folds, beside simple baselines.

@@ -4,24 +4,32 @@
 \alias{explain_calls}
 \title{The genes behind each call}
 \usage{
-explain_calls(x, unit = NULL, model = "kirp-stage", n_genes = 10, ...)
+explain_calls(
+  x,
+  unit = NULL,
+  model = "kirp-stage",
+  n_genes = 10,
+  clinical = NULL,
+  ...
+)
 }
 \arguments{
-\item{x}{Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
-\code{SummarizedExperiment}, a \code{renalis_samples}, or paths of files.}
+\item{x}{Expression, in any form that \code{\link[=profile_tumours]{profile_tumours()}} takes.}
 
 \item{unit}{\code{"counts"}, \code{"normalized_counts"}, \code{"cpm"}, \code{"fpkm"}, \code{"fpkm_uq"} or \code{"tpm"}, any of them after
-\code{"log2_"}, or \code{"scaled"}. Needed unless the data state it.}
+\code{"log2_"}, \code{"log10_"} or \code{"ln_"}; or \code{"vst"}, \code{"voom"} or \code{"scaled"}. Needed unless the data state it.}
 
-\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"kirp-stage"} or
-\code{"kirc-stage"}.}
+\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"pan-cancer-origin"},
+\code{"kirc-stage"}, \code{"kirp-stage"} or \code{"kidney-survival"}.}
 
 \item{n_genes}{How many for each sample.}
 
-\item{...}{Options of the dendrograms: \code{n_boot}, \code{seed}, \code{backend}; and those of \code{\link[=read_expression]{read_expression()}}.}
+\item{clinical}{Labels to join by sample or patient id: a data frame, or paths of clinical tables.}
+
+\item{...}{The options of \code{\link[=read_expression]{read_expression()}}.}
 }
 \value{
-A data frame of \code{sample}, \code{class}, \code{gene}, \code{symbol}, \code{level} (high or low) and \code{contribution}.
+A data frame of \code{sample}, \code{class}, \code{gene}, \code{symbol}, \code{level} (high or low), \code{contribution} and \code{model}.
 }
 \description{
 The genes behind each call

@@ -11,24 +11,24 @@ predict_stage(x, unit = NULL, model = "kirp-stage", dendrogram = FALSE, ...)
 
 predict_prognosis(x, unit = NULL, model, ...)
 
-predict_origin(x, unit = NULL, model, ...)
+predict_origin(x, unit = NULL, model = "pan-cancer-origin", ...)
 
 \method{predict}{renalis_model}(object, newdata, unit = NULL, ...)
 }
 \arguments{
-\item{x}{Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
-\code{SummarizedExperiment}, a \code{renalis_samples}, or paths of files.}
+\item{x}{Expression, in any form that \code{\link[=profile_tumours]{profile_tumours()}} takes.}
 
 \item{unit}{\code{"counts"}, \code{"normalized_counts"}, \code{"cpm"}, \code{"fpkm"}, \code{"fpkm_uq"} or \code{"tpm"}, any of them after
-\code{"log2_"}, or \code{"scaled"}. Needed unless the data state it.}
+\code{"log2_"}, \code{"log10_"} or \code{"ln_"}; or \code{"vst"}, \code{"voom"} or \code{"scaled"}. Needed unless the data state it.}
 
-\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"kirp-stage"} or
-\code{"kirc-stage"}.}
+\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"pan-cancer-origin"},
+\code{"kirc-stage"}, \code{"kirp-stage"} or \code{"kidney-survival"}.}
 
 \item{dendrogram}{Also cluster each sample with the most similar training patients. A model of your own needs
 \code{store_patients = TRUE} in training for that.}
 
-\item{...}{Options of the dendrograms: \code{n_boot}, \code{seed}, \code{backend}; and those of \code{\link[=read_expression]{read_expression()}}.}
+\item{...}{\code{clinical} and the options of \code{\link[=read_expression]{read_expression()}}; \code{gene_sets}, as for \code{\link[=pathways]{pathways()}}; and the options of the
+dendrograms: \code{n_boot}, \code{seed}, \code{backend}.}
 
 \item{object}{A \code{renalis_model}.}
 
@@ -36,20 +36,27 @@ predict_origin(x, unit = NULL, model, ...)
 }
 \value{
 A data frame with the command line's columns: \code{sample}, \code{prediction}, \code{status} (\code{ok}, \code{uncertain},
-\code{unlike_training} or \code{low_coverage}), \code{candidates} and \verb{p_<class>}; for stage also \code{substage} and \code{p_I} to \code{p_IV},
-and for origin \code{ranking}. \code{\link[=dendrograms]{dendrograms()}} takes the trees from it.
+\code{unlike_training} or \code{low_coverage}), \code{candidates}, \verb{p_<class>}, \code{reason} and \code{model}; for stage also \code{substage}
+and \code{p_I} to \code{p_IV}, and for origin \code{ranking}. \code{\link[=dendrograms]{dendrograms()}} and \code{\link[=pathways]{pathways()}} take their parts from it.
 }
 \description{
 Each sample is called on its own. \code{predict_stage()} is the staging paper's R function, and needs no training: by
-default it uses the ready model for papillary kidney cancer. A model of the paper's method also takes a table of its
-panel alone, in the unit that it learned from.
+default it uses the ready model for papillary kidney cancer, and says so. If the subtype is not known, use
+\code{\link[=profile_tumours]{profile_tumours()}}. \code{predict_origin()} uses the ready pan-cancer model by default. A model of the paper's method also
+takes a table of its panel alone, in the unit that it learned from.
 }
 \examples{
 \dontshow{if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 kirp <- kipan("TCGA-KIRP")
 unstaged <- kirp$values[, is.na(kirp$samples$ajcc_pathologic_stage)]
-calls <- predict_stage(unstaged[, 1:3], unit = "log2_normalized_counts", dendrogram = TRUE)
+calls <- predict_stage(unstaged[, 1:3], unit = "log2_normalized_counts")
 calls
-plot(dendrograms(calls)[[1]])
+plot(calls)
+predict_origin(kirp[, 1:2])[c("sample", "prediction", "status")]
+
+\donttest{
+model <- train_prognosis(kirp[1:200, ], horizon = 3, epochs = 5)
+predict_prognosis(kirp[, 1:2], model = model)
+}
 \dontshow{\}) # examplesIf}
 }

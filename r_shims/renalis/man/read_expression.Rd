@@ -6,29 +6,46 @@
 \alias{kipan}
 \title{Read expression, fetch it from the GDC, or use the bundled cohort}
 \usage{
-read_expression(path, unit = NULL, clinical = NULL, ...)
+read_expression(
+  path,
+  unit = NULL,
+  clinical = NULL,
+  ...,
+  as = "renalis_samples"
+)
 
-fetch_tcga(projects, unit = NULL, ...)
+fetch_tcga(projects, unit = NULL, ..., as = "renalis_samples")
 
-kipan(project = NULL)
+kipan(project = NULL, as = "renalis_samples")
 }
 \arguments{
-\item{path}{Files, folders or archives. Several are pooled on the genes that they share.}
+\item{path}{Files, folders or archives. Several are pooled on the genes that they share. An R object is read too, as
+by \code{\link[=profile_tumours]{profile_tumours()}}.}
 
 \item{unit}{\code{"counts"}, \code{"normalized_counts"}, \code{"cpm"}, \code{"fpkm"}, \code{"fpkm_uq"} or \code{"tpm"}, any of them after
-\code{"log2_"}, or \code{"scaled"}. Needed unless the data state it.}
+\code{"log2_"}, \code{"log10_"} or \code{"ln_"}; or \code{"vst"}, \code{"voom"} or \code{"scaled"}. Needed unless the data state it.}
 
 \item{clinical}{Labels to join by sample or patient id: a data frame, or paths of clinical tables.}
 
-\item{...}{For \code{read_expression()}, and every function that takes samples, the options of Python's \code{read}:
-\code{sample_column}, \code{patient_column}, \code{sheet}, \code{tx2gene}, \code{time}, \code{event}, \code{time_unit}. For \code{fetch_tcga()}, those of
-Python's: \code{site}, \code{backend}, \code{cache}, \code{offline}, \code{url}.}
+\item{...}{For \code{read_expression()}, and every function that takes samples, the command line's reading options:
+\itemize{
+\item \code{sample_column}, \code{patient_column}: the columns that name each sample and its patient.
+\item \code{sheet}: the sheet of a workbook.
+\item \code{tx2gene}: a data frame or file of transcripts and their genes, by which transcripts are summed.
+\item \code{time}, \code{event}, \code{time_unit}: the columns of the follow-up, and \code{"days"}, \code{"weeks"}, \code{"months"} or \code{"years"}.
+}
+
+For \code{fetch_tcga()}, the options of Python's: \code{site}, \code{backend}, \code{cache}, \code{offline}, \code{url}.}
+
+\item{as}{The class of the result.}
 
 \item{projects, project}{GDC projects, such as \code{"TCGA-KIRP"}.}
 }
 \value{
 A \code{renalis_samples}: a list of \code{values} (genes in rows), the data frames \code{samples} and \code{genes}, and \code{unit}.
 Index it like its matrix, as \code{x[genes, samples]}.
+
+Or a \code{SummarizedExperiment} with every assay. The first is named by its unit, which \code{metadata(x)$unit} also holds.
 }
 \description{
 \code{read_expression()} reads any file, folder or archive that the Python package can. \code{kipan()} gives 658 real kidney
@@ -38,5 +55,12 @@ tumours of TCGA on 2,284 genes; it is for non-commercial use.
 \dontshow{if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 kirp <- kipan("TCGA-KIRP")
 kirp[, 1:10]
+
+file <- tempfile(fileext = ".csv")
+write.csv(kirp$values[, 1:3], file)
+read_expression(file, unit = "log2_normalized_counts")
+\dontrun{
+fetch_tcga("TCGA-KICH", as = "SummarizedExperiment")
+}
 \dontshow{\}) # examplesIf}
 }

@@ -6,8 +6,9 @@
 \alias{renalis-package}
 \title{renalis: stage, prognosis and tissue of origin from bulk RNA-seq}
 \description{
-Run \code{\link[=setup_renalis]{setup_renalis()}} once. Then \code{\link[=predict_stage]{predict_stage()}} stages patients with a ready model, \code{\link[=train_stage]{train_stage()}} and its kin
-train your own, and \code{\link[=evaluate_model]{evaluate_model()}} measures how good they are. For research use only.
+Run \code{\link[=setup_renalis]{setup_renalis()}} once. Then \code{\link[=profile_tumours]{profile_tumours()}} gives each sample's origin, stage and outlook from the ready
+models, \code{\link[=train_stage]{train_stage()}} and its kin train your own, and
+\code{\link[=evaluate_model]{evaluate_model()}} measures how good they are. For research use only.
 }
 \details{
 Bad input stops with a condition of class \code{renalis_error}. Notes on a result arrive as messages of class

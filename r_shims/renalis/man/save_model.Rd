@@ -10,8 +10,8 @@ save_model(model, path)
 load_model(model)
 }
 \arguments{
-\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"kirp-stage"} or
-\code{"kirc-stage"}.}
+\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"pan-cancer-origin"},
+\code{"kirc-stage"}, \code{"kirp-stage"} or \code{"kidney-survival"}.}
 
 \item{path}{The file to write.}
 }
@@ -23,6 +23,8 @@ Save or load a model's file
 }
 \examples{
 \dontshow{if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
-load_model("kirp-stage")
+model <- load_model("kirp-stage")
+file <- save_model(model, tempfile(fileext = ".renalis"))
+load_model(file)
 \dontshow{\}) # examplesIf}
 }

@@ -14,8 +14,7 @@ stability_lasso(
 )
 }
 \arguments{
-\item{x}{Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
-\code{SummarizedExperiment}, a \code{renalis_samples}, or paths of files.}
+\item{x}{Expression, in any form that \code{\link[=profile_tumours]{profile_tumours()}} takes.}
 
 \item{label}{A column of the samples' labels, or the labels themselves.}
 
@@ -28,7 +27,7 @@ stability_lasso(
 \item{...}{Options of Python's \code{stability_lasso}, such as \code{n_subsamples}, \code{n_fits}, \code{alpha} and \code{seed}.}
 }
 \value{
-A data frame with a row per gene: \code{gene}, \code{selected}, \code{frequency} (its share of all fits) and \code{subsamples}.
+A data frame with a row per gene: \code{gene}, \code{selected}, \code{frequency} (its fraction of all fits) and \code{subsamples}.
 }
 \description{
 Genes that the cross-validated lasso selects again and again

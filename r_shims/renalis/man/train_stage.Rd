@@ -21,14 +21,13 @@ train_prognosis(
 train_origin(x, label = NULL, unit = NULL, clinical = NULL, method = NULL, ...)
 }
 \arguments{
-\item{x}{Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
-\code{SummarizedExperiment}, a \code{renalis_samples}, or paths of files.}
+\item{x}{Expression, in any form that \code{\link[=profile_tumours]{profile_tumours()}} takes.}
 
 \item{label}{A column of the samples' labels, or the labels themselves: one per sample, in order or named. By
 default \code{ajcc_pathologic_stage}, \code{vital_status} or \code{project}.}
 
 \item{unit}{\code{"counts"}, \code{"normalized_counts"}, \code{"cpm"}, \code{"fpkm"}, \code{"fpkm_uq"} or \code{"tpm"}, any of them after
-\code{"log2_"}, or \code{"scaled"}. Needed unless the data state it.}
+\code{"log2_"}, \code{"log10_"} or \code{"ln_"}; or \code{"vst"}, \code{"voom"} or \code{"scaled"}. Needed unless the data state it.}
 
 \item{clinical}{Labels to join by sample or patient id: a data frame, or paths of clinical tables.}
 
@@ -40,7 +39,7 @@ default \code{ajcc_pathologic_stage}, \code{vital_status} or \code{project}.}
 \item{horizon}{Learn death within so many years, from \code{vital_status} and \code{survival_days}.}
 }
 \value{
-A \code{renalis_model}: a list with its \code{kind}, \code{classes}, \code{genes} and \code{class_genes}.
+A \code{renalis_model}: a list with its \code{name}, \code{kind}, \code{classes}, \code{genes} and \code{class_genes}.
 }
 \description{
 A model is an ordinary R object, which survives \code{\link[=saveRDS]{saveRDS()}}. \code{\link[=save_model]{save_model()}} writes the file that Python and the
@@ -52,5 +51,10 @@ kirp <- kipan("TCGA-KIRP")
 model <- train_stage(kirp[, 1:200])
 plot(model)
 predict(model, kirp[, 201:205])
+
+train_origin(kipan()[1:200, ])
+\donttest{
+train_prognosis(kirp[1:200, ], horizon = 3, epochs = 5)
+}
 \dontshow{\}) # examplesIf}
 }

@@ -28,8 +28,7 @@ predict_survival(
 survival_curves(calls)
 }
 \arguments{
-\item{x}{Expression with genes in rows: a matrix (dense or sparse), a data frame, a named vector of one sample, a
-\code{SummarizedExperiment}, a \code{renalis_samples}, or paths of files.}
+\item{x}{Expression, in any form that \code{\link[=profile_tumours]{profile_tumours()}} takes.}
 
 \item{surv}{A right-censored \code{\link[survival:Surv]{survival::Surv()}}, with a row per sample, in order or named; it needs \code{time_unit}. By
 default the samples' \code{survival_days} and \code{vital_status}, or the columns that \code{time} and \code{event} name.}
@@ -40,17 +39,17 @@ lacks any is answered from its genes alone.}
 \item{n_genes}{Choose an assay panel of so many genes, and read only those and ten reference genes.}
 
 \item{unit}{\code{"counts"}, \code{"normalized_counts"}, \code{"cpm"}, \code{"fpkm"}, \code{"fpkm_uq"} or \code{"tpm"}, any of them after
-\code{"log2_"}, or \code{"scaled"}. Needed unless the data state it.}
+\code{"log2_"}, \code{"log10_"} or \code{"ln_"}; or \code{"vst"}, \code{"voom"} or \code{"scaled"}. Needed unless the data state it.}
 
 \item{clinical}{Labels to join by sample or patient id: a data frame, or paths of clinical tables.}
 
 \item{method}{\code{"ridge"}, the default; \code{"lasso"}; or \code{"cost-hdl"}.}
 
 \item{...}{The options of \code{\link[=read_expression]{read_expression()}}, such as \code{time_unit = "months"}. In training, also the settings of
-Python's \code{SurvivalModel}, such as \code{metastases}, \code{alpha} or \code{backend}.}
+Python's \code{SurvivalModel}, such as \code{metastases}, \code{alpha} or \code{backend}; in prediction, \code{gene_sets}.}
 
-\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"kirp-stage"} or
-\code{"kirc-stage"}.}
+\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"pan-cancer-origin"},
+\code{"kirc-stage"}, \code{"kirp-stage"} or \code{"kidney-survival"}.}
 
 \item{calls}{The result of \code{predict_survival()}.}
 }
@@ -58,8 +57,8 @@ Python's \code{SurvivalModel}, such as \code{metastases}, \code{alpha} or \code{
 \code{train_survival()} returns a \code{renalis_model}, whose \code{coefficients} hold the formula of a ridge or lasso.
 
 \code{predict_survival()} returns a data frame of \code{sample}, \code{risk_score} (higher is worse), \code{status}, \code{risk_group},
-\code{survival_1y}, \code{survival_3y}, \code{survival_5y}, \code{risk_percentile}, \code{gene_score}, \code{stratum}, \code{basis} and \code{reason}. Its
-\code{plot()} draws the curves.
+\code{survival_1y}, \code{survival_3y}, \code{survival_5y}, \code{risk_percentile}, \code{gene_score}, \code{stratum}, \code{basis}, \code{reason} and
+\code{model}. Its \code{plot()} draws the curves.
 
 \code{survival_curves()} returns them as a matrix, with a row for each half month, named in years, and a column for each
 sample that has a call. A curve is \code{NA} beyond the follow-up that supports it.
@@ -70,7 +69,7 @@ baseline hazard. \code{predict_survival()} needs no training: by default it uses
 \code{evaluate_model(x, "survival")} measures a recipe on held-out patients.
 }
 \examples{
-\dontshow{if (nzchar(Sys.getenv("RETICULATE_PYTHON")) && requireNamespace("survival", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 kirp <- kipan("TCGA-KIRP")
 training <- kirp[, 1:250]
 surv <- with(training$samples, survival::Surv(survival_days, vital_status == "Dead"))
@@ -79,5 +78,6 @@ head(model$coefficients)
 calls <- predict_survival(kirp[, 251:254], model = model)
 calls
 plot(calls)
+survival_curves(calls)[c("1", "3"), ]
 \dontshow{\}) # examplesIf}
 }

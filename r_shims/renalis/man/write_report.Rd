@@ -4,21 +4,33 @@
 \alias{write_report}
 \title{Write an HTML report}
 \usage{
-write_report(x, path, unit = NULL, model = "kirp-stage", ...)
+write_report(
+  x,
+  path,
+  unit = NULL,
+  model = "kirp-stage",
+  clinical = NULL,
+  gene_sets = NULL,
+  ...
+)
 }
 \arguments{
 \item{x}{A \code{renalis_evaluation}, or samples as for \code{\link[=predict_stage]{predict_stage()}}.}
 
-\item{path}{For samples, the HTML file. For an evaluation, a folder, which gets \code{report.html}, \code{metrics.json} and
-\code{predictions.csv}.}
+\item{path}{For samples, the HTML file. For an evaluation, a folder, which gets \code{report.html}, \code{metrics.json},
+\code{predictions.csv}, \code{methods.txt}, and each table and figure.}
 
 \item{unit}{\code{"counts"}, \code{"normalized_counts"}, \code{"cpm"}, \code{"fpkm"}, \code{"fpkm_uq"} or \code{"tpm"}, any of them after
-\code{"log2_"}, or \code{"scaled"}. Needed unless the data state it.}
+\code{"log2_"}, \code{"log10_"} or \code{"ln_"}; or \code{"vst"}, \code{"voom"} or \code{"scaled"}. Needed unless the data state it.}
 
-\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"kirp-stage"} or
-\code{"kirc-stage"}.}
+\item{model}{A \code{renalis_model}, the path of a model file, or the name of a ready model: \code{"pan-cancer-origin"},
+\code{"kirc-stage"}, \code{"kirp-stage"} or \code{"kidney-survival"}.}
 
-\item{...}{Options of the dendrograms: \code{n_boot}, \code{seed}, \code{backend}; and those of \code{\link[=read_expression]{read_expression()}}.}
+\item{clinical}{Labels to join by sample or patient id: a data frame, or paths of clinical tables.}
+
+\item{gene_sets}{For samples: the path of a GMT file, or a named list of genes, for the pathways behind each call.}
+
+\item{...}{For samples: the options of \code{\link[=read_expression]{read_expression()}}, and \code{n_dendrograms}.}
 }
 \value{
 The path, invisibly.

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 # As in wire.R.
-_PIECE_LENGTH = 2**27
+_PIECE_BYTES = 2**30
+_STRIP = 256
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,13 @@ def plain_vector(values: Any) -> np.ndarray:
     if array.dtype.kind in "biuf":
         return array
     return np.array([None if pd.isna(value) else str(value) for value in array.ravel()], dtype=object)
+
+
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """A matrix that must be turned goes a strip at a time, which stays in the cache."""
+    step = _STRIP if source.ndim > 1 and not source.flags.c_contiguous else max(1, source.shape[-1])
+    for start in range(0, source.shape[-1], step):
+        target[..., start : start + step] = source[..., start : start + step]
 
 
 def encode(value: Any) -> list[bytearray]:
@@ -52,14 +60,18 @@ def encode(value: Any) -> list[bytearray]:
         array = plain_vector(x)
         if array.dtype == object:
             return {"type": "text", "values": array.tolist()}
-        pieces = np.split(array.ravel(order="F"), range(_PIECE_LENGTH, array.size, _PIECE_LENGTH))
-        numbers = [blob(8 * len(piece)) for piece in pieces]
-        for at, piece in zip(numbers, pieces, strict=True):
-            np.frombuffer(blobs[at - 1])[:] = piece
-        return {"type": "flags" if array.dtype == bool else "numbers", "blobs": numbers, "shape": array.shape}
+        narrow = array.ndim > 1 and array.dtype in (np.float32, np.int32)
+        dtype, rows, numbers = array.dtype if narrow else np.dtype(float), np.atleast_1d(array).T, []
+        step = max(1, _PIECE_BYTES // max(1, dtype.itemsize * rows[:1].size))
+        for piece in np.split(rows, range(step, len(rows), step)):
+            numbers.append(blob(dtype.itemsize * piece.size))
+            _copy(piece, np.frombuffer(blobs[-1], dtype).reshape(piece.shape))
+        kind = "flags" if array.dtype == bool else "numbers"
+        return {"type": kind, "dtype": dtype.name, "blobs": numbers, "shape": array.shape}
 
-    header = bytearray(json.dumps(node(value)).encode())
-    return [header, *blobs]
+    # No second list: `node` keeps this one alive, and clearing the message must free the numbers.
+    blobs.insert(0, bytearray(json.dumps(node(value)).encode()))
+    return blobs
 
 
 def decode(message: Sequence[bytearray]) -> Any:
@@ -78,9 +90,9 @@ def decode(message: Sequence[bytearray]) -> Any:
             case "table":
                 return pd.DataFrame(value(node["columns"]), value(node["index"]))
             case "numbers" | "flags":
-                pieces = [np.frombuffer(message[at]) for at in node["blobs"]]
+                pieces = [np.frombuffer(message[at], node["dtype"]) for at in node["blobs"]]
                 numbers = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
-                return from_r_numbers(numbers, flags=node["type"] == "flags")
+                return numbers if node["dtype"] == "int32" else from_r_numbers(numbers, flags=node["type"] == "flags")
         return None
 
     return value(json.loads(message[0]))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import warnings
 from logging.handlers import BufferingHandler
 from typing import Any
@@ -13,6 +14,7 @@ from renalis._r.session import BRIDGE
 from renalis._r.wire import decode, encode
 from renalis._reticulate import _jobs
 from renalis._util.errors import RenalisError
+from renalis.io._context import OPTIONS
 
 BRIDGE_FOLDER = str(BRIDGE)
 
@@ -30,6 +32,14 @@ def _setting(value: Any) -> Any:
     return items[0] if len(items) == 1 else items
 
 
+def _in_r_terms(message: str) -> str:
+    """Advice that names only a flag of the command line gets R's argument instead."""
+    for name in ("unit", "clinical", *OPTIONS):
+        if f"{name}=" not in message:
+            message = re.sub(rf"(?<= )--{name.replace('_', '-')}(?![\w-])", f"{name}=", message)
+    return message
+
+
 def answer(message: list[bytearray]) -> list[bytearray]:
     """Run a function of `_jobs`. Its errors and notes come back as text, for R to raise as conditions."""
     request = decode(message)
@@ -43,9 +53,9 @@ def answer(message: list[bytearray]) -> list[bytearray]:
             warnings.showwarning = lambda text, *_: logger.warning("%s", text)
             reply["value"] = getattr(_jobs, request["job"][0])(**request["data"], **settings)
     except (RenalisError, OSError, MemoryError, TypeError) as error:  # the last is an unknown option
-        reply["error"] = {"kind": type(error).__name__, "message": " ".join(str(error).split())}
+        reply["error"] = {"kind": type(error).__name__, "message": _in_r_terms(" ".join(str(error).split()))}
     finally:
         logger.removeHandler(heard)
         stop_worker()
-    notes = np.array(list(dict.fromkeys(record.getMessage() for record in heard.buffer)), dtype=object)
+    notes = np.array(list(dict.fromkeys(_in_r_terms(record.getMessage()) for record in heard.buffer)), dtype=object)
     return encode(reply | {"notes": notes})

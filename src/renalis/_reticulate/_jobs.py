@@ -8,25 +8,17 @@ import pandas as pd
 from anndata import AnnData
 
 import renalis as rn
-from renalis._data.survival import horizon_name
-from renalis._reticulate._samples import model_of, opened, samples_of, written
-from renalis._util.errors import InputError, check_choice
-from renalis._util.files import atomic_write
+from renalis._data.stages import STAGE_LABEL
+from renalis._data.survival import DAYS, VITAL_LABEL, horizon_name
+from renalis._reticulate._samples import as_integers, cohorts_of, model_of, opened, samples_of, written
+from renalis._util.errors import InputError
+from renalis.io._read import USUAL_LABELS
 from renalis.io.formats.experiment import to_parts
 from renalis.models._load import new_model
 from renalis.models._survival import SurvivalModel
 
 Samples = dict[str, Any]
-_EVALUATION_PLOTS = (
-    "roc",
-    "calibration",
-    "confusion",
-    "survival",
-    "gene_stability",
-    "hazard_ratios",
-    "auc_over_time",
-    "panel_sizes",
-)
+GeneSets = dict[str, np.ndarray] | np.ndarray | None
 
 
 def version() -> str:
@@ -34,28 +26,47 @@ def version() -> str:
     return rn.__version__
 
 
-def _for_r(adata: AnnData) -> Samples:
-    """A `renalis_samples` has one matrix, so the layers stay behind."""
-    return to_parts(adata, layers=False)
+def read(x: Samples, layers: bool) -> Samples:
+    """Files as a matrix with its tables and, on request, the other assays."""
+    adata = samples_of(x, USUAL_LABELS)
+    if adata.uns.get("unit") == "counts" and isinstance(adata.X, np.ndarray):
+        adata.X = as_integers(adata.X)
+    return to_parts(adata, layers=layers)
 
 
-def read(x: Samples) -> Samples:
-    """Files as a matrix with its tables."""
-    return _for_r(samples_of(x))
-
-
-def fetch(projects: np.ndarray, **options: Any) -> Samples:
+def fetch(projects: np.ndarray, layers: bool, **options: Any) -> Samples:
     """GDC projects as the same."""
-    return _for_r(rn.io.fetch_tcga(list(projects), **options))
+    return to_parts(rn.io.fetch_tcga(list(projects), **options), layers=layers)
 
 
-def kipan(project: str | None = None) -> Samples:
+def kipan(layers: bool, project: str | None = None) -> Samples:
     """The bundled cohort as the same."""
-    return _for_r(rn.datasets.kipan(project))
+    return to_parts(rn.datasets.kipan(project), layers=layers)
+
+
+def _sets(gene_sets: GeneSets) -> Any:
+    """A named list of genes, or the path of a GMT file."""
+    return gene_sets[0] if isinstance(gene_sets, np.ndarray) else gene_sets
+
+
+def profile(x: Samples, gene_sets: GeneSets, models: str | None = None, report: str | None = None) -> pd.DataFrame:
+    """The table and, given a folder for the `report`, the files of ``renalis profile``."""
+    if gene_sets is not None and report is None:
+        raise InputError("The pathways of gene_sets stand in the report; give report = a folder for it.")
+    adata = samples_of(x, [STAGE_LABEL, "age"])
+    if report is None:
+        return rn.profile(adata, models=models)
+    return rn.report.profile(adata, report, models=models, gene_sets=_sets(gene_sets))
+
+
+def build_models(folder: str, **options: Any) -> None:
+    """The ready models, from the GDC."""
+    rn.build_models(folder, **options)
 
 
 def _kept(model: "rn.models.Model") -> dict[str, Any]:
     return {
+        "name": model.name,
         "kind": model.kind,
         "classes": list(model.provenance_.class_sizes),
         "description": model.describe(),
@@ -66,12 +77,19 @@ def _kept(model: "rn.models.Model") -> dict[str, Any]:
     }
 
 
+def _needed(model: "rn.models.Model", label: str | None, horizon: float | None) -> list[str]:
+    """The columns that training reads."""
+    timed = horizon is not None or isinstance(model, SurvivalModel)
+    return [label or model.default_label, *([VITAL_LABEL, DAYS] if timed else []), *model.clinical_columns]
+
+
 def train(
     x: Samples, task: str, label: str | None = None, horizon: float | None = None, **settings: Any
 ) -> dict[str, Any]:
     """A trained model."""
     model = new_model(task, **settings)
-    return _kept(model.fit(samples_of(x), label if horizon is None else horizon_name(horizon)))
+    adata = samples_of(x, _needed(model, label, horizon))
+    return _kept(model.fit(adata, label if horizon is None else horizon_name(horizon)))
 
 
 def load(model: np.ndarray) -> dict[str, Any]:
@@ -94,69 +112,78 @@ def _curves(model: SurvivalModel, calls: pd.DataFrame) -> dict[str, Any]:
     return {"years": curves.index, "samples": curves.columns, "values": curves.to_numpy()}
 
 
+def _with_samples(model: bytes | np.ndarray, x: Samples) -> tuple["rn.models.Model", AnnData]:
+    trained = model_of(model)
+    return trained, samples_of(x, trained.clinical_columns)
+
+
 def predict(
-    x: Samples, model: bytes | np.ndarray, kind: str | None = None, dendrogram: bool = False, **options: Any
-) -> dict[str, Any]:
-    """The calls and, on request, each sample's tree."""
-    trained, adata = model_of(model), samples_of(x)
+    x: Samples, model: bytes | np.ndarray, gene_sets: GeneSets, kind: str | None = None, dendrogram: bool = False,
+    **options: Any,
+) -> dict[str, Any]:  # fmt: skip
+    """The calls and, on request, their pathways and each sample's tree."""
+    trained, adata = _with_samples(model, x)
     if kind not in (None, trained.kind):
         raise InputError(f"This is a model of {trained.kind}, not of {kind}; use predict_{trained.kind}().")
-    if not dendrogram:
-        if options:
-            raise InputError(f"{', '.join(options)} only applies to dendrograms; check the spelling.")
-        calls = trained.predict(adata)
-        return {"calls": calls, "curves": _curves(trained, calls) if isinstance(trained, SurvivalModel) else None}
-    if not isinstance(trained, rn.models.StageClassifier):
+    if options and not dendrogram:
+        raise InputError(f"{', '.join(options)} is not known, or needs dendrogram = TRUE; check the spelling.")
+    if dendrogram and not isinstance(trained, rn.models.StageClassifier):
         raise InputError("Only a model of stage has dendrograms; leave dendrogram out.")
-    results = trained.apply(adata, features=True)
-    trees = {sample: _tree(tree) for sample, tree in trained.dendrograms(results, **options).items()}
-    return {"calls": results.table, "trees": trees}
+    results = trained.apply(adata, features=dendrogram, gene_sets=_sets(gene_sets))
+    reply: dict[str, Any] = {"calls": results.table}
+    if results.pathways is not None:
+        reply["pathways"] = results.pathways.assign(model=trained.name)
+    if isinstance(trained, SurvivalModel):
+        reply["curves"] = _curves(trained, results.table)
+    elif dendrogram and isinstance(trained, rn.models.StageClassifier):
+        reply["trees"] = {sample: _tree(tree) for sample, tree in trained.dendrograms(results, **options).items()}
+    return reply
 
 
 def explain(x: Samples, model: bytes | np.ndarray, n_genes: int) -> pd.DataFrame:
     """The genes behind each call."""
-    return model_of(model).explain(samples_of(x), n_genes=n_genes)
+    trained, adata = _with_samples(model, x)
+    return trained.explain(adata, n_genes=n_genes).assign(model=trained.name)
 
 
-def report_samples(x: Samples, model: bytes | np.ndarray, path: str, **options: Any) -> None:
+def model_pathways(model: bytes | np.ndarray, gene_sets: GeneSets, n_sets: int) -> pd.DataFrame:
+    """The gene sets behind each of a model's answers."""
+    trained = model_of(model)
+    return trained.pathways(_sets(gene_sets), n_sets=n_sets).assign(model=trained.name)
+
+
+def report_samples(x: Samples, model: bytes | np.ndarray, gene_sets: GeneSets, path: str, **options: Any) -> None:
     """The HTML report of these samples."""
-    rn.report.cohort(samples_of(x), model_of(model), path, **options)
+    trained, adata = _with_samples(model, x)
+    rn.report.cohort(adata, trained, path, gene_sets=_sets(gene_sets), **options)
 
 
 def evaluate(
-    x: Samples, task: str, seed: int, folds: int | None = None, repeats: int | None = None,
+    x: Samples, gene_sets: GeneSets, task: str, seed: int, folds: int | None = None, repeats: int | None = None,
     batch: str | None = None, hold_out_batches: bool = False, external: Samples | None = None,
     label: str | None = None, horizon: float | None = None, **settings: Any,
 ) -> dict[str, Any]:  # fmt: skip
-    """What `tl.evaluate` finds, and the same as a file for plots and the report."""
+    """What `tl.evaluate` finds, and the same as a file for the report."""
     model = new_model(task, seed=seed, **settings)
-    adata, column = samples_of(x), label if horizon is None else horizon_name(horizon)
-    other = None if external is None else samples_of(external)
+    needed = [*_needed(model, label, horizon), *filter(None, [batch])]
+    adata, *other = cohorts_of(*filter(None, [x, external]), needed=needed)
+    column = label if horizon is None else horizon_name(horizon)
     design: dict[str, Any] = {"folds": folds, "repeats": repeats, "batch": batch, "hold_out_batches": hold_out_batches}
-    rn.tl.evaluate(adata, model, column, seed=seed, external=other, **design)
+    rn.tl.evaluate(
+        adata, model, column, seed=seed, external=next(iter(other), None), gene_sets=_sets(gene_sets), **design
+    )
     result = adata.uns["evaluate"]
     return result | {"file": written(AnnData(uns={"evaluate": result}).write_h5ad, "result.h5ad")}
 
 
-def plot_evaluation(result: bytes, kind: str, path: str, inches: list[float]) -> None:
-    """One of an evaluation's plots as a PNG file."""
-    from matplotlib.figure import Figure
-
-    check_choice("type", kind, _EVALUATION_PLOTS)
-    figure = Figure((inches[0], inches[1]), dpi=150, layout="constrained")
-    getattr(rn.pl, kind)(opened(result, anndata.read_h5ad, "result.h5ad"), ax=figure.add_subplot())
-    with atomic_write(path) as draft:
-        figure.savefig(draft, format="png")
-
-
 def report_evaluation(result: bytes, path: str) -> None:
-    """An evaluation's three files."""
+    """An evaluation's files."""
     rn.report.evaluation(opened(result, anndata.read_h5ad, "result.h5ad"), path)
 
 
-def _on_log_scale(x: Samples) -> AnnData:
+def _on_log_scale(x: Samples, *needed: str) -> AnnData:
     """Logged if the unit is known, and otherwise as given."""
-    adata = samples_of(x, default_unit="scaled")
+    adata = samples_of(x, needed, as_given=True)
     if adata.uns["unit"] != "scaled":
         rn.pp.log2(adata)
     return adata
@@ -164,7 +191,7 @@ def _on_log_scale(x: Samples) -> AnnData:
 
 def stability_lasso(x: Samples, label: str, **options: Any) -> pd.DataFrame:
     """Each gene's share of the fits, and whether it is kept."""
-    adata = _on_log_scale(x)
+    adata = _on_log_scale(x, label)
     rn.tl.stability_lasso(adata, label, **options)
     found = adata.var[["lasso_selected", "lasso_frequency", "lasso_subsamples"]]
     return found.rename(columns=lambda name: name.removeprefix("lasso_")).reset_index(names="gene")

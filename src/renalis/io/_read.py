@@ -178,4 +178,5 @@ def read(
 
 def from_summarized_experiment(experiment: Any, unit: str | None = None) -> AnnData:
     """Convert an rpy2 SummarizedExperiment. Assays become layers; `unit` is as in `read`."""
-    return read_inputs([take_apart(experiment)], None, ReadContext(unit))
+    context = ReadContext(unit)
+    return read_inputs([take_apart(experiment, context)], None, context)

@@ -48,5 +48,5 @@ test_that("an evaluation prints, plots and writes its report", {
   expect_equal(result$accuracy, mean(vapply(folds, function(fold) mean(fold$prediction == fold$truth), 0)))
   expect_output(print(result), "stage only")
   expect_true(draws(plot(result, "survival")))
-  expect_setequal(list.files(write_report(result, tempfile())), c("metrics.json", "predictions.csv", "report.html"))
+  expect_true(all(c("metrics.json", "predictions.csv", "report.html") %in% list.files(write_report(result, tempfile()))))
 })

@@ -31,7 +31,7 @@ test_that("names stay text, and a sample without a call has NA", {
   expect_identical(calls$sample, colnames(x))
   expect_identical(is.na(calls$prediction), c(FALSE, FALSE, TRUE, FALSE))
   expect_identical(calls$p_late[3], NA_real_)
-  expect_true(draws(plot(calls)))
+  expect_true(suppressWarnings(draws(plot(calls)))) # the PDF device lacks the character
 })
 
 test_that("a dendrogram is an hclust of the patient and its neighbours", {
@@ -48,13 +48,16 @@ test_that("bad input is a short condition that names its cause", {
   needs_python()
   gap <- kirp
   gap$values[2, 3] <- NA
-  text <- data.frame(unstaged, note = "x")
   cases <- list(
     "does not state its unit" = quote(predict_stage(unstaged)),
     "contradict" = quote(predict_stage(unstaged, "counts")),
     "missing" = quote(train_stage(gap)),
     "no gene ids" = quote(predict_stage(unname(unstaged), unit)),
-    "Column 'note' is not numeric" = quote(predict_stage(text, unit)),
+    "no column of ids" = quote(predict_stage(data.frame(unstaged, row.names = NULL), unit)),
+    "matrix of text" = quote(predict_stage(format(unstaged), unit)),
+    "with tx2gene=" = quote(predict_stage(matrix(50, 3, dimnames = list(paste0("ENST0000012345", 1:3))), "tpm")),
+    "sheet must be one" = quote(predict_stage(unstaged, unit, sheet = 2)),
+    "train_prognosis" = quote(predict_prognosis(unstaged, unit)),
     "numeric matrix" = quote(predict_stage(list(1), unit)),
     "no model file" = quote(predict_stage(unstaged, unit, model = "absent")),
     "predict_stage" = quote(predict_origin(unstaged, unit, "kirp-stage")),
@@ -80,4 +83,13 @@ test_that("an NA in a new sample counts as a gene that was not measured", {
   gap <- unstaged
   gap[2, 3] <- NA
   expect_equal(predict_stage(gap, unit)$p_late[3], predict_stage(unstaged[-2, ], unit)$p_late[3])
+})
+
+test_that("the default model is said, and every result names its model", {
+  needs_python()
+  expect_message(calls <- predict_stage(unstaged, unit), "papillary", class = "renalis_note")
+  expect_message(genes <- explain_calls(unstaged, unit), "papillary", class = "renalis_note")
+  expect_identical(unique(c(calls$model, genes$model)), "kirp-stage")
+  expect_silent(calls <- predict_stage(unstaged, unit, "kirp-stage"))
+  expect_output(print(calls), "Model: kirp-stage")
 })

@@ -2,7 +2,6 @@ surv_of <- function(samples, per_unit = 1) survival::Surv(samples$survival_days 
 
 test_that("a Surv in any unit, in order or named, gives the model that the columns do", {
   needs_python()
-  skip_if_not_installed("survival")
   few <- kirp[1:200, ]
   calls <- function(...) table_of(suppressMessages(predict_survival(unstaged, unit, train_survival(...))))
   few$samples <- few$samples[c("survival_days", "vital_status")]
@@ -37,7 +36,6 @@ test_that("covariates come with the samples or in a table, and the curves agree 
 
 test_that("an evaluation's C-index is the survival package's, and it prints and plots", {
   needs_python()
-  skip_if_not_installed("survival")
   few <- kirp[1:200, ]
   result <- suppressMessages(evaluate_model(few, "survival", surv_of(few$samples), folds = 2, repeats = 1, covariates = "age", time_unit = "days"))
   of_fold <- function(fold) survival::concordance(survival::Surv(days, event) ~ risk_score, fold, reverse = TRUE)$concordance

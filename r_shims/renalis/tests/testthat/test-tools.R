@@ -47,15 +47,15 @@ test_that("numbers cross whole when they go in several pieces", {
   needs_python()
   side <- python_side()
   wire <- reticulate::import("renalis._r.wire")
-  usual <- side$piece_length
+  usual <- side$piece_bytes
   set_pieces <- function(length) {
-    side$piece_length <- length
-    reticulate::py_set_attr(wire, "_PIECE_LENGTH", as.integer(length))
+    side$piece_bytes <- length
+    reticulate::py_set_attr(wire, "_PIECE_BYTES", as.integer(length))
   }
   expected <- kipan("TCGA-KICH")
   calls <- predict_stage(expected[, 1:3])
   on.exit(set_pieces(usual))
-  set_pieces(1000)
+  set_pieces(40000)
   expect_identical(kipan("TCGA-KICH"), expected)
   expect_identical(predict_stage(expected[, 1:3]), calls)
 })

@@ -47,7 +47,7 @@ def unit_by_name(name: str) -> str | None:
     return next(known, unit_named(name)[0] if name.lower().startswith("data_mrna") else None)
 
 
-def _likeness_to_genes(ids: list[str]) -> float:
+def likeness_to_genes(ids: list[str]) -> float:
     """From -1, all samples, to 1, all genes."""
     some = ids[:: max(1, len(ids) // 300)]
     scores = np.array(
@@ -72,7 +72,7 @@ def _id_column(table: Table, context: ReadContext) -> int:
         if (at := find(names, spellings)) is not None:
             return positions[at]
     if len(positions) > 1:
-        likeness = {position: _likeness_to_genes(table.text[position]) for position in positions[:20]}
+        likeness = {position: likeness_to_genes(table.text[position]) for position in positions[:20]}
         if max(likeness.values()) > 0.5:
             return max(likeness, key=lambda position: round(likeness[position], 1))
     first_counts = len(positions) > 1 and counts_rows(table.text[positions[0]])
@@ -92,8 +92,8 @@ def _genes_are_rows(table: Table, context: ReadContext) -> bool | None:
     if plain(table.header[id_column]) in GENE_IDS or [plain(name) for name in table.header[:2]] == _GCT:
         return True
     # Xena heads its genes with "sample", so that word counts only after the ids themselves.
-    of_rows, columns = _likeness_to_genes(table.text[id_column]), [table.header[at] for at in table.numeric]
-    lean = of_rows - (of_columns := _likeness_to_genes(columns))
+    of_rows, columns = likeness_to_genes(table.text[id_column]), [table.header[at] for at in table.numeric]
+    lean = of_rows - (of_columns := likeness_to_genes(columns))
     if lean > 0.3 and (of_rows > 0 or len(table.text) == 1):
         return True
     return False if lean < -0.3 or (of_rows <= 0 < of_columns and genes_among(columns).sum() > 2) else None

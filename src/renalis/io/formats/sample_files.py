@@ -70,7 +70,7 @@ def complete(assays: Assays) -> Assays:
     """Store whole counts as integers, and add the lengths that STAR files imply."""
     for name, unit in assays.units().items():
         x = assays.matrices[name]
-        if unit == "counts" and x.dtype.kind == "f" and all(_whole(row) for row in x):
+        if unit == "counts" and x.dtype.kind == "f" and all(are_whole(row) for row in x):
             assays.matrices[name] = x.astype(np.int32)
     fpkm = next(
         (assays.matrices[name] for name in ("fpkm_unstranded", "fpkm_unstrand") if name in assays.matrices), None
@@ -86,7 +86,8 @@ def complete(assays: Assays) -> Assays:
     return assays
 
 
-def _whole(values: np.ndarray) -> bool:
+def are_whole(values: np.ndarray) -> bool:
+    """Whether 32-bit integers can hold them."""
     return bool((values == np.rint(values)).all() and np.abs(values).max() < 2**31)
 
 
@@ -116,7 +117,7 @@ def read_sample_files(paths: Sequence[Path], context: ReadContext, first: TableF
         name
         for name in columns
         if name in ("unstranded", "stranded_first", "stranded_second", "counts")
-        and _whole(model.numbers[genes, columns[name]])
+        and are_whole(model.numbers[genes, columns[name]])
     ]
     matrices = {name: np.empty((len(paths), len(var)), np.int32 if name in exact else np.float32) for name in columns}
     lengths = np.empty((len(paths), 0 if length_at is None else len(var)), np.float32)
@@ -134,7 +135,7 @@ def read_sample_files(paths: Sequence[Path], context: ReadContext, first: TableF
             kept = np.argsort(own_ids, kind="stable")[np.argsort(np.argsort(ids, kind="stable"))][genes]
         for name, column in own.items():
             values = table.numbers[:, column][kept]
-            if name in exact and not _whole(values):
+            if name in exact and not are_whole(values):
                 raise InputError(f"{paths[row]} has missing or fractional values in {name!r}; get it again.")
             matrices[name][row] = sums.total(values) if sums else values
         if length_at is not None:

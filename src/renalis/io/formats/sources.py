@@ -18,7 +18,7 @@ from renalis.io.clinical.files import is_json, read_json, read_labels
 from renalis.io.clinical.labels import LabelTable
 from renalis.io.formats import cbioportal
 from renalis.io.formats.assays import ASSAY_UNITS, Assays
-from renalis.io.formats.experiment import read_rds
+from renalis.io.formats.experiment import is_r_file, read_r_file
 from renalis.io.formats.matrix import holds_expression, read_matrix
 from renalis.io.formats.sample_files import assay_columns, read_sample_files, sample_names
 from renalis.io.tables.files import open_table
@@ -51,9 +51,13 @@ def _assays_in(file: TableFile) -> tuple[str, ...]:
 def _read_file(path: Path, context: ReadContext, *, labels_only: bool = False) -> Contents:
     if is_json(path):
         return Contents(labels=[read_json(path, context)])
-    if path.suffix.lower() == ".rds" and not labels_only:
-        return Contents([read_rds(path)])
-    file = open_table(path, context, lambda sheet: holds_expression(sheet, context) != labels_only)
+    file: Assays | TableFile
+    if not is_r_file(path):
+        file = open_table(path, context, lambda sheet: holds_expression(sheet, context) != labels_only)
+    elif isinstance(file := read_r_file(path, context), Assays):
+        if labels_only:
+            raise InputError(f"{path} holds expression; give the labels as a data frame or a text table.")
+        return Contents([file])
     if labels_only or not holds_expression(file, context):
         return Contents(labels=read_labels(file, context))
     if _assays_in(file):

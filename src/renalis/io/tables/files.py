@@ -9,7 +9,7 @@ from renalis.io._names import plain
 from renalis.io.tables.layout import find_layout
 from renalis.io.tables.rows import TableFile
 from renalis.io.tables.text import TextFile
-from renalis.io.tables.typed import ParquetFile, Sheet
+from renalis.io.tables.typed import Frame, Sheet
 
 _WORKBOOK_STARTS, _PARQUET_START = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1"
 # Characters in the usual cell of a sheet of remarks.
@@ -62,4 +62,4 @@ def open_table(path: Path, context: ReadContext, fits: Callable[[TableFile], boo
         start = file.read(4)
     if start in _WORKBOOK_STARTS:
         return _sheet_of(path, context, fits)
-    return ParquetFile.open(path) if start == _PARQUET_START else TextFile.open(path)
+    return Frame.of_parquet(path) if start == _PARQUET_START else TextFile.open(path)

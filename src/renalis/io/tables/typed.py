@@ -1,4 +1,4 @@
-"""Tables whose cells have types: spreadsheets and parquet."""
+"""Tables whose cells have types: spreadsheets, parquet and R's data frames."""
 
 import zipfile
 from dataclasses import dataclass
@@ -59,14 +59,14 @@ class Sheet(TableFile):
 
 
 @dataclass
-class ParquetFile(TableFile):
-    """A parquet file, with its index as the first column."""
+class Frame(TableFile):
+    """A table that is whole in memory, with any index as its first column."""
 
     frame: pd.DataFrame
 
     @classmethod
-    def open(cls, path: Path) -> Self:
-        """Read all of it."""
+    def of_parquet(cls, path: Path) -> Self:
+        """Read all of the file."""
         import pyarrow.parquet
 
         with readable(path, "a parquet file"), pyarrow.parquet.ParquetFile(path) as file:
