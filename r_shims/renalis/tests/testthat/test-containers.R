@@ -27,6 +27,7 @@ test_that("a DGEList holds counts, with its labels and gene ids", {
   dge <- edgeR::calcNormFactors(edgeR::DGEList(counts, samples = labels))
   expect_identical(expect_read(dge, counts, "counts")$samples$ajcc_pathologic_stage[1:2], c("Stage I", "Stage IV"))
   expect_error(read(dge, "tpm"), "contradicts", class = "renalis_error")
+  expect_error(read(edgeR::DGEList(t(counts + 1))), "genes as columns", class = "renalis_error")
   numbered <- edgeR::DGEList(`rownames<-`(counts, NULL), genes = data.frame(Symbol = rownames(counts)))
   kept <- seq(2, nrow(counts), 2)
   expect_read(numbered[kept, ], counts[kept, ], "counts")
@@ -86,11 +87,14 @@ test_that("tximport's list is read by gene, and by transcript with a table of ge
 test_that("samples in rows are read rightly, with their labels", {
   needs_python()
   by_row <- data.frame(labels, t(counts), check.names = FALSE)
-  expect_message(read_expression(by_row, "counts"), "a sample in each row")
+  quietly(expect_message(read_expression(by_row, "counts"), "a sample in each row"))
   for (x in list(by_row, data.frame(id = rownames(by_row), by_row, row.names = NULL, check.names = FALSE), cbind(age = 51:58, t(counts)))) {
     expect_equal(expect_read(x, counts, "counts", "counts")$samples$age, labels$age)
   }
-  expect_identical(colnames(read(`rownames<-`(t(counts), NULL), "counts")), paste0("sample", 1:8))
+  entrez <- `dimnames<-`(t(counts), list(NULL, sub(".*_", "", rownames(counts))))
+  for (x in list(entrez, data.frame(entrez))) {
+    expect_identical(dimnames(read(x, "counts")), list(colnames(entrez), paste0("sample", 1:8)))
+  }
   expect_identical(as.hclust(bootstrap_cluster(t(counts[1:5, ]), n_boot = 10))$labels, rownames(counts)[1:5])
 })
 

@@ -1,5 +1,6 @@
 """R's containers of expression, in its memory or in its files, to AnnData; and that to a SummarizedExperiment."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from renalis._data.units import LENGTH_LAYER, stated_unit
 from renalis._data.values import dense, stored_values
 from renalis._r.session import call, require
 from renalis._r.wire import plain_vector
-from renalis._util.errors import BackendError, InputError, RError
+from renalis._util.errors import BackendError, InputError, RError, listing
 from renalis.io._context import ReadContext
 from renalis.io._limits import MAX_VALUES
 from renalis.io._names import GENE_IDS, find, plain
@@ -25,21 +26,31 @@ from renalis.io.formats.transcripts import GeneSums, genes_of
 from renalis.io.tables.typed import Frame, cell_text
 
 _PACKAGE = "SummarizedExperiment"
+_LIKE_GENES = 0.3
 
 
 def _names(values: np.ndarray) -> list[str]:
     return ["NA" if name is None else name for name in values]
 
 
-def _are_genes(names: list[str]) -> bool:
-    return likeness_to_genes(names) > 0.3
+def _genes_in_columns(rows: list[str], columns: list[str]) -> list[str] | None:
+    """The columns' ids if they, and not the rows, are genes. R puts an X before an Entrez id."""
+    ids = [re.sub(r"^X(?=\d+$)", "", name) for name in columns]
+    return ids if likeness_to_genes(ids) > _LIKE_GENES >= likeness_to_genes(rows) else None
+
+
+def _numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{at + 1}" for at in range(count)]
 
 
 def _as_table(frame: pd.DataFrame, row_names: list[str], source: Path) -> Frame:
+    """In R the rows are genes, unless the ids say otherwise."""
+    text = frame.select_dtypes(exclude="number")
+    rows = row_names or (_names(text.iloc[:, 0].to_numpy()) if text.size else [])
+    if genes := _genes_in_columns(rows, list(frame.columns)):
+        frame, row_names = frame.set_axis(genes, axis=1), row_names if rows else _numbered("sample", len(frame))
     if row_names:
-        # In R the rows are genes, unless the ids say otherwise.
-        header = list(frame.columns)
-        heading = "" if _are_genes(header) or likeness_to_genes(row_names) < 0 else "gene"
+        heading = "" if genes or likeness_to_genes(row_names) < 0 else "gene"
         frame = pd.concat([pd.Series(row_names, name=heading), frame], axis=1)
     return Frame(source, [list(frame.columns)], frame)
 
@@ -84,16 +95,15 @@ def from_parts(parts: dict[str, Any], source: Path, context: ReadContext, *, as_
     matrices = {name: values.reshape(n_samples, n_genes) for name, values in parts["assays"].items()}
     row_data = pd.DataFrame(parts["row_data"], range(n_genes))
     genes, samples = _gene_ids(_names(parts["genes"]), row_data), _names(parts["samples"])
-    if parts["bare"][0] and not as_given and _are_genes(samples) and not _are_genes(genes):
-        rows = genes or [f"sample{at + 1}" for at in range(n_genes)]
-        return _as_table(pd.DataFrame(matrices["values"].T, columns=samples), rows, source)
+    if not as_given and _genes_in_columns(genes, samples):
+        if not parts["bare"][0]:
+            raise InputError(f"{source} has genes as columns ({listing(samples, 2)}); build it from t() of its matrix.")
+        return _as_table(pd.DataFrame(matrices["values"].T, columns=samples), genes, source)
     if not (genes or as_given):
         raise InputError(f"{source} has no gene ids; give them as its row names.")
-    var = gene_table(genes := genes or [f"row{at + 1}" for at in range(n_genes)], row_data)
+    var = gene_table(genes := genes or _numbered("row", n_genes), row_data)
     var = pd.concat([var, row_data.set_axis(var.index).drop(columns=var.columns, errors="ignore")], axis=1)
-    obs = pd.DataFrame(
-        parts["column_data"], pd.Index(samples or [f"sample{at + 1}" for at in range(n_samples)], dtype=str)
-    )
+    obs = pd.DataFrame(parts["column_data"], pd.Index(samples or _numbered("sample", n_samples), dtype=str))
     assays = Assays(source, matrices, obs, var, next(iter(parts["unit"]), None))
     if not as_given and (owners := genes_of(genes, source, context)) is not None:
         _sum_transcripts(assays, owners)
