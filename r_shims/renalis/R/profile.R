@@ -12,7 +12,8 @@
 #'
 #'   A matrix or data frame may have samples in rows if its column names are known gene ids. A container's table of
 #'   samples gives the labels.
-#' @param clinical A data frame, or paths of tables, joined by sample or patient id. Stage and age sharpen the outlook.
+#' @param clinical A data frame, or paths of tables, joined by sample or patient id. Stage and age together sharpen
+#'   the outlook.
 #' @param models The folder of [build_models()], instead of the ready models.
 #' @param report A folder, which gets `profile.csv`, `genes.csv` and `report.html`.
 #' @param gene_sets The path of a GMT file, or a named list of genes. The pathways behind each answer then stand in the

@@ -30,7 +30,8 @@ samples gives the labels.}
 \item{unit}{\code{"counts"}, \code{"normalized_counts"}, \code{"cpm"}, \code{"fpkm"}, \code{"fpkm_uq"} or \code{"tpm"}, any of them after
 \code{"log2_"}, \code{"log10_"} or \code{"ln_"}; or \code{"vst"}, \code{"voom"} or \code{"scaled"}. Needed unless the data state it.}
 
-\item{clinical}{A data frame, or paths of tables, joined by sample or patient id. Stage and age sharpen the outlook.}
+\item{clinical}{A data frame, or paths of tables, joined by sample or patient id. Stage and age together sharpen
+the outlook.}
 
 \item{models}{The folder of \code{\link[=build_models]{build_models()}}, instead of the ready models.}
 

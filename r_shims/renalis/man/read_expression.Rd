@@ -43,7 +43,7 @@ For \code{fetch_tcga()}, the options of Python's: \code{site}, \code{backend}, \
 }
 \value{
 A \code{renalis_samples}: a list of \code{values} (genes in rows), the data frames \code{samples} and \code{genes}, and \code{unit}.
-Index it like its matrix, as \code{x[genes, samples]}.
+Whole counts are integers. Index it like its matrix, as \code{x[genes, samples]}.
 
 Or a \code{SummarizedExperiment} with every assay. The first is named by its unit, which \code{metadata(x)$unit} also holds.
 }

@@ -6,7 +6,8 @@ needs_python <- function() skip_if_not(has_python, "RETICULATE_PYTHON is not set
 unit <- "log2_normalized_counts"
 if (has_python) {
   kirp <- kipan("TCGA-KIRP")
-  unstaged <- kirp$values[, is.na(kirp$samples$ajcc_pathologic_stage)][, 1:4]
+  # The first is refused, as it looks like clear cell.
+  unstaged <- kirp$values[, is.na(kirp$samples$ajcc_pathologic_stage)][, 2:5]
 }
 
 python <- function(...) system2(Sys.getenv("RETICULATE_PYTHON"), shQuote(c(...)), stdout = TRUE, env = "LD_LIBRARY_PATH=")
