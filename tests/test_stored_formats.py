@@ -48,7 +48,17 @@ def test_a_survival_model_still_gives_its_stored_answers(name):
     assert_stored(table, adata, name)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("name", ["stage", "origin"])
+def test_a_model_with_a_tissue_check_still_gives_its_stored_calls(name):
+    adata, model = anndata.read_h5ad(STORED / "calls-v3.h5ad"), rn.models.load(STORED / f"{name}-v3.renalis")
+    assert "TCGA-KIRC" in model.checks_.tissue.tissues[0]
+    stored = adata.obs.filter(regex=f"^{name}_p_").rename(columns=lambda column: column.removeprefix(f"{name}_"))
+    table = model.predict(adata).set_index("sample")
+    pd.testing.assert_frame_equal(table.filter(regex="^p_"), stored, check_names=False, atol=1e-4)
+    assert table["prediction"].fillna("").tolist() == adata.obs[f"{name}_prediction"].tolist()
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_evaluation_still_gives_its_report(version, tmp_path):
     adata = anndata.read_h5ad(STORED / f"evaluation-v{version}.h5ad")
     rn.report.evaluation(adata, tmp_path)

@@ -137,6 +137,7 @@ def test_a_ready_model_needs_no_training_and_flags_a_real_lung_tumour(shared, tm
         ("predict model new.h5ad --backend r -o old", "--backend"),
         ("predict model new.h5ad -o calls.xlsx", "end it in .csv"),
         ("train stage train.h5ad -o -", "standard output"),
+        ("evaluate stage new.tsv --unit counts --external train.h5ad --external-unit tpm -o fresh", "--external-unit"),
         ("demo -o old", "not a folder"),
     ],
 )

@@ -18,6 +18,9 @@ WRITES = {
     "h5ad": ("convert data.h5ad -o out.h5ad", "out.h5ad"),
     "table and report": ("predict model data.h5ad -o out --genes genes.csv", "out"),
     "evaluation": ("evaluate stage data.h5ad --model model -o .", "metrics.json"),
+    "survival model": ("train survival data.h5ad --covariate age --n-genes 5 -o out --coefficients terms.csv", "out"),
+    "transcripts and a workbook": ("convert quant.sf --tx2gene map.csv --clinical sheet.xlsx -o out.h5ad", "out.h5ad"),
+    "profile": ("profile kidneys.h5ad -o .", "profile.csv"),
 }
 # Python ignores the signal of a file that grows too large, and sees an error as on a full disk. By default it kills.
 PROGRAM = """
@@ -32,10 +35,16 @@ import renalis.__main__
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    folder, adata = tmp_path_factory.mktemp("files"), rn.datasets.simulate(80, 0, 100)
+def files(tmp_path_factory, followed):
+    folder, adata = tmp_path_factory.mktemp("files"), followed(80, 100)
     rn.models.StageClassifier().fit(adata[:40]).save(folder / "model")
     adata.write_h5ad(folder / "data.h5ad")
+    rn.datasets.kipan("TCGA-KIRC")[:20].copy().write_h5ad(folder / "kidneys.h5ad")
+    names = [f"ENST{number:011}" for number in range(100)]
+    counts = {"Name": names, "Length": 900, "EffectiveLength": 700, "TPM": 1e4, "NumReads": adata.X[0]}
+    pd.DataFrame(counts).to_csv(folder / "quant.sf", sep="\t", index=False)
+    pd.DataFrame({"tx": names, "gene": adata.var_names}).to_csv(folder / "map.csv", index=False)
+    pd.DataFrame({"id": ["quant"], "stage": ["II"]}).to_excel(folder / "sheet.xlsx", index=False)
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
@@ -57,6 +66,16 @@ def test_a_write_that_is_cut_short_leaves_the_old_result(files, tmp_path, kind, 
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
     rn.io.write_table(pd.DataFrame(), tmp_path / "next.csv")
     assert {path.name for path in tmp_path.iterdir()} == {*before, "next.csv"}
+
+
+def test_two_first_profiles_at_once_share_a_cache_and_a_folder(files, tmp_path):
+    (tmp_path / "in.h5ad").write_bytes(files["kidneys.h5ad"])
+    command = [sys.executable, "-m", "renalis", "profile", "-q", "in.h5ad", "-o", "out"]
+    processes = [subprocess.Popen(command, cwd=tmp_path) for _ in range(2)]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["genes.csv", "profile.csv", "report.html"]
+    expected = rn.profile(rn.io.read(tmp_path / "in.h5ad"))
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out/profile.csv")["survival_5y"], expected["survival_5y"])
 
 
 def test_ctrl_c_ends_a_parallel_fit_without_a_traceback_or_a_file(tmp_path):

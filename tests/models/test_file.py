@@ -90,7 +90,7 @@ def test_a_newer_or_inconsistent_file_is_named(saved, tmp_path, header, message)
 @settings(max_examples=25)
 @given(st.data())
 def test_a_file_with_one_part_swapped_is_refused_or_still_predicts(tmp_path_factory, path, data):
-    calls = "survival-calls-v3" if "survival" in path.stem else f"calls-v{1 + ('v1' not in path.stem)}"
+    calls = "survival-calls-v3" if "survival" in path.stem else f"calls-{path.stem[-2:]}"
     members, samples = contents(path), anndata.read_h5ad(STORED / f"{calls}.h5ad")[:3]
     assert rn.models.load(path).predict(samples).filter(regex="^p_|risk_score").notna().any(axis=1).all()
     name = data.draw(st.sampled_from(sorted(members)) | st.just("model.json"))

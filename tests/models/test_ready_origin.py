@@ -143,3 +143,9 @@ def test_without_the_genes_of_the_tissue_check_no_call_is_ok(kirc_stage, origin)
     table = kirc_stage.predict(patients[:, ~patients.var_names.isin(telling)])
     assert set(table["status"]) <= {"uncertain", "unlike_training"}
     assert set(table["reason"][table["status"] == "uncertain"]) == {"lacks the genes that tell what tissue it is"}
+
+
+@pytest.mark.parametrize("name", ["kirp-stage", "kirc-stage", "kidney-survival"])
+def test_normal_kidneys_are_refused_without_their_textbook_markers(name, shared):
+    normals = rn.io.read(shared / "faults/training/normals_no_markers.csv.gz", "counts")
+    assert set(rn.models.load(name).predict(normals)["reason"]) == {"looks like normal kidney"}

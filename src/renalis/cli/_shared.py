@@ -31,6 +31,12 @@ def read_cohorts(
     used: set[str] = set()
     for paths, unit in cohorts or [(arguments.inputs, arguments.unit)]:
         context = ReadContext(unit, **options, needed=labels, used=used)
-        found.append(read_inputs(paths, arguments.clinical, context))
+        try:
+            found.append(read_inputs(paths, arguments.clinical, context))
+        except InputError as error:
+            if not found:
+                raise
+            advice = " Its unit is --external-unit, or else --unit." * ("unit" in str(error))
+            raise InputError(f"In the external cohort: {error}{advice}") from error
     context.check_all_used()
     return found

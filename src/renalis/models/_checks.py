@@ -115,7 +115,8 @@ class Checks:
         told, of_tissue, doubts = np.zeros(n, bool), np.full(n, "", object), np.full(n, "", object)
         if self.tissue and reading:
             alike = (excess <= 0) & ~(normal > 0) & bool(method.check)
-            told, of_tissue = reading.judged, self.tissue.refusals(reading, alike, kind == "stage")
+            tumours = (normal <= 0) & bool(self.normal_tissue)
+            told, of_tissue = reading.judged, self.tissue.refusals(reading, alike, tumours, kind == "stage")
             doubts = self.tissue.doubts(reading, alike, answer.outputs if method.names_tissue else None)
         refusals = first_reason(
             of_tissue,

@@ -193,8 +193,8 @@ class StageClassifier(Classifier):
         if (pair := " or ".join(STAGE_GROUPS[stage_group])) not in self.substage_reliability_.index:
             return False
         n, auroc, majority = self.substage_reliability_.loc[pair, ["n_patients", "auroc", "majority"]]
-        # The Mann-Whitney test, at a two-sided 5%.
-        return bool(auroc - 0.5 > 1.96 * np.sqrt((n + 1) / (12 * n * majority * n * (1 - majority))))
+        # The Mann-Whitney test at a two-sided 5%, with twice the variance: folds share their training patients.
+        return bool(auroc - 0.5 > 1.96 * np.sqrt(2) * np.sqrt((n + 1) / (12 * n * majority * n * (1 - majority))))
 
     def dendrograms(
         self, adata: AnnData | Results, *, unit: str | None = None, layer: str | None = None, **options: Any

@@ -92,13 +92,16 @@ class TissueCheck:
         noise, undetected = np.quantile([reading.misfit.noise, reading.misfit.undetected], 0.99, axis=1).tolist()
         return cls(tissues, noise, undetected)
 
-    def refusals(self, reading: Reading, alike: np.ndarray, staging: bool) -> np.ndarray:
-        """Why each sample is refused, or empty text. `alike` marks those that resemble the training samples."""
+    def refusals(self, reading: Reading, alike: np.ndarray, tumours: np.ndarray, staging: bool) -> np.ndarray:
+        """Why each sample is refused, or empty text.
+
+        `alike` marks those that resemble the training samples, and `tumours` those that lack normal tissue's markers.
+        """
         (_, model, classes), misfit, called = _reference(), reading.misfit, reading.probabilities.argmax(axis=1)
         own = np.isin(classes, [name for names in self.tissues for name in names])
         poor = reading.poor & ((misfit.noise > self.noise) | (misfit.undetected > self.undetected))
         other = reading.probabilities[:, own].sum(axis=1) < np.where(alike, _LEAST_IF_ALIKE, _LEAST)
-        other |= (model.normal & ~own)[called] & ~alike
+        other |= (model.normal & ~own)[called] & ~(alike & tumours)
         advice = {project: f": use {name}" for project, name in STAGE_MODELS.items() if staging}
         seen = [f"looks like {in_words(name)}{advice.get(name, '')}" for name in classes[called]]
         return first_reason(
