@@ -31,7 +31,7 @@ def lung():
 def tables():
     adata = rn.datasets.kipan()
     rn.tl.compare_prognosis(adata, rn.models.CostHDL(), ["ajcc_pathologic_stage", "vital_status"])
-    result = adata.uns["prognosis_tables"]
+    result = adata.uns["compare_prognosis"]
     print(result["losses"].round(3).to_string())
     print(result["classifiers"].sort_values(["label", "f1"]).round(3).to_string())
 

@@ -387,8 +387,8 @@ class Model(ABC):
         vars(model).update({name: value for name, value in saved.items() if name.endswith("_")})
         normaliser = model.normaliser_
         genes = model.genes_.index.union(normaliser.genes.index)
-        if not all(isinstance(gene, str) for gene in genes):
-            raise TypeError("a gene has no name")
+        if not (genes.is_unique and all(isinstance(gene, str) for gene in genes)):
+            raise ValueError("a gene has no name of its own")
         unit = normaliser.library.unit if normaliser.library else LOG * (normaliser.unit != "scaled") + normaliser.unit
         with quiet():
             table = model.predict(

@@ -73,6 +73,10 @@ class TissueCheck:
     noise: float
     undetected: float
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(names, list) for names in self.tissues):
+            raise TypeError("its tissues are no lists")
+
     @classmethod
     def learn(cls, adata: AnnData, groups: pd.Series) -> Self | None:
         """From the samples that index `groups`. None if the origin model does not know such samples."""
