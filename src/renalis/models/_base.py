@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from renalis._core.low_rank import Imputer
 from renalis._core.origin.model import BiopsyModel, Reading
-from renalis._data.genes import match_genes, of_rodent
+from renalis._data.genes import match_genes, of_rodent, symbols
 from renalis._data.intake import in_memory, in_usual_unit
 from renalis._data.normaliser import Expression, Normaliser
 from renalis._data.samples import Labelled
@@ -280,7 +280,7 @@ class Model(ABC):
         missing = self.genes_.index[unused][np.argsort(~self._panel[unused], kind="stable")]
         if not any_call:  # genes that are there go unused if they cannot be normalised
             missing = missing[~missing.isin(match_genes(adata.var, self.genes_.index).index)]
-        message = f"{len(missing)} of the model's {len(self.genes_)} genes are missing: {listing(missing)}."
+        message = f"{len(missing)} of the model's {len(self.genes_)} genes are missing: {listing(symbols(missing))}."
         if len(missing) and any_call:
             info(message + " They are estimated from the others." * bool(self.imputer_))
         elif len(missing):
