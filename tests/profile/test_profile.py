@@ -62,19 +62,29 @@ def test_a_kidney_cancer_in_liver_may_be_a_metastasis(other_lab):
     assert row["survival_reason"].startswith("may be a metastasis, as it holds much normal liver")
 
 
-def test_the_command_takes_stage_and_age_from_a_sheet_and_writes_the_page(batch, shared, tmp_path):
-    batch.to_df().T.to_csv(tmp_path / "tpm.csv")
-    (tmp_path / "sheet.csv").write_text("Biopsy,Stage,Age\ntumour,Stage IV,81\nmelanoma,Stage III,50\n")
-    sets = next((shared / "gene_sets").glob("*.gmt*"))
+def test_salmons_folders_and_an_untidy_sheet_give_the_page(batch, shared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    transcripts = [f"ENST{number:011}" for number in range(batch.n_vars)]
+    pd.DataFrame({"tx": transcripts, "gene": batch.var_names}).to_csv("map.csv", index=False)
+    for name, tpm in batch.to_df().iterrows():
+        (folder := tmp_path / f"quants/{name}_quant").mkdir(parents=True)
+        columns = {"Name": transcripts, "Length": 1200, "EffectiveLength": 1000, "TPM": tpm, "NumReads": 30 * tpm}
+        pd.DataFrame(columns).to_csv(folder / "quant.sf", sep="\t", index=False)
+    (tmp_path / "sheet.csv").write_text("#,Biopsy ,Path. stage,Age (years)\n1,Tumour,IV,81\n2,melanoma,III,n/a\n")
+    (tmp_path / "other.csv").write_text("Biopsy,Stage\nP1,IV\n")
     command = (
-        f"profile {tmp_path}/tpm.csv --unit tpm --clinical {tmp_path}/sheet.csv --gene-sets {sets} -o {tmp_path}/out"
+        f"profile quants --tx2gene map.csv --gene-sets {next((shared / 'gene_sets').glob('*.gmt'))} -o out".split()
     )
-    assert main(command.split()) == 0
-    table, without = pd.read_csv(tmp_path / "out/profile.csv"), rn.profile(batch)
+    assert main([*command, "--clinical", "other.csv"]) == 2
+    assert main([*command, "--clinical", "sheet.csv"]) == 0
+    table = (
+        pd.read_csv("out/profile.csv", index_col="sample").loc[batch.obs_names + "_quant"].reset_index(names="sample")
+    )
+    without = rn.profile(batch)
     assert table["origin"].fillna("").tolist() == without["origin"].fillna("").tolist()
     assert (table["survival_basis"][0], without["survival_basis"][0]) == ("genes and covariates", "genes")
     assert table["survival_5y"][0] < without["survival_5y"][0] - 0.1
-    assert set(pd.read_csv(tmp_path / "out/genes.csv")["sample"]) == {"tumour", "healthy", "melanoma"}
+    assert set(pd.read_csv(tmp_path / "out/genes.csv")["sample"]) == set(table["sample"][:3])
     assert pd.read_csv(tmp_path / "out/pathways.csv")["gene_set"].str.startswith("HALLMARK").any()
     page = (tmp_path / "out/report.html").read_text()
     for name in ("pan-cancer-origin", "kirc-stage", "kidney-survival"):

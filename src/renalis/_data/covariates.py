@@ -17,6 +17,10 @@ from renalis._util.errors import InputError, listing
 
 _GRADE, _NO_GRADE = re.compile(r"(?i)g(?:rade)?\s*([1-4])"), re.compile(r"(?i)g(?:rade)?\s*[xb]")
 _MOST_LEVELS, _LEAST_PER_LEVEL = 12, 3
+_AGE, _OLDEST = (
+    re.compile(r"(?i)(?:diagnosis|patient)?[\W_]*age(?:[\W_]*(?:in|at|y|yrs?|years?|diagnosis|dx|surgery))*[\W_]*"),
+    120,
+)
 # A new value may lie this many SDs out, or somewhat further than any in training. Beyond, its unit is in doubt.
 _LEAST_REACH = 5
 # Rank correlations that nothing known at diagnosis has with the event, or with its time.
@@ -47,9 +51,13 @@ def _unknown(text: pd.Series, kind: str) -> pd.Series:
 
 
 def _column_named(obs: pd.DataFrame, name: str) -> str | None:
-    """In any case; and the stage under its short name or the readers'."""
+    """In any case; the stage under its short name or the readers'; and the age under any name, if it is in years."""
     same = {"stage", STAGE_LABEL} if name.casefold() in ("stage", STAGE_LABEL) else {name.casefold()}
-    return name if name in obs else next((own for own in obs if str(own).casefold() in same), None)
+    found = [name] if name in obs else [own for own in obs if str(own).casefold() in same]
+    if not found and same == {"age"}:
+        ages = [own for own in obs if _AGE.fullmatch(str(own)) and _numbers(as_text(obs[own])).max() < _OLDEST]
+        return ages[0] if len(ages) == 1 else None
+    return next(iter(found), None)
 
 
 def _kind_of(text: pd.Series) -> str:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from renalis import report
 from renalis._data.stages import STAGE_LABEL
+from renalis._util.errors import InputError, listing
 from renalis._util.messages import info
 from renalis.cli._shared import check_outputs, read_cohorts
 from renalis.report._cards import percent
@@ -35,6 +36,11 @@ def run(arguments: Namespace) -> None:
     outputs = [arguments.output / name for name in ("profile.csv", "genes.csv", "pathways.csv", "report.html")]
     check_outputs(outputs, [*arguments.inputs, *arguments.clinical, arguments.tx2gene, arguments.gene_sets])
     (adata,) = read_cohorts(arguments, [STAGE_LABEL, "age"])
+    if arguments.clinical and adata.uns["read"]["n_without_clinical"] == adata.n_obs:
+        raise InputError(
+            f"--clinical has a row for none of the samples, which are named like {listing(adata.obs_names[:2])}; "
+            "give it those ids, or leave it out."
+        )
     table = report.profile(adata, arguments.output, models=arguments.models, gene_sets=arguments.gene_sets)
     for _, row in table[:_MOST_SHOWN].iterrows():
         info(_line(row))

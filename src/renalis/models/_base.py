@@ -49,6 +49,8 @@ def varies(x: np.ndarray) -> np.ndarray:
 
 
 def _too_few(coverage: float, needed: float) -> str:
+    if not coverage:
+        return "has no usable value of the model's genes: an empty library, or other gene ids"
     return f"has {np.floor(100 * coverage):.0f}% of the model's genes, and {needed:.0%} are needed"
 
 

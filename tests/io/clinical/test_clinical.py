@@ -153,3 +153,13 @@ def test_a_workbook_is_read_past_a_legend_but_not_past_a_second_table(tmp_path, 
     else:
         with pytest.raises(rn.InputError, match=f"'{other}', 'patients'"):
             rn.io.read(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("header", ["#,Library,Path. stage,Age", "#No,Library,Path. stage,Age"])
+@pytest.mark.parametrize("title", ["", "Kidney cohort\n\n"])
+def test_a_header_that_starts_with_a_hash_is_no_comment(tmp_path, header, title):
+    (tmp_path / "x.csv").write_text("gene,a,b\nTP53,1,2\nVHL,3,4\n")
+    (tmp_path / "sheet.csv").write_text(f"{title}{header}\n1,b,IV,81\n2,a,II,50\n")
+    obs = rn.io.read(tmp_path / "x.csv", "counts", clinical=tmp_path / "sheet.csv").obs
+    assert obs["ajcc_pathologic_stage"].tolist() == ["Stage II", "Stage IV"]
+    assert obs["Age"].tolist() == [50, 81]

@@ -18,8 +18,15 @@ _MANY_ROWS = 10
 
 
 def _key(name: str) -> str:
-    """An id as it is after R has made a name of it or a spreadsheet a number, whatever its case."""
-    return re.sub(r"^X?0*(?=\d)", "", re.sub(r"[\W_]", "-", name.removesuffix(".0").upper()))
+    """An id as it is after R has made a name of it or a spreadsheet a number, whatever its case.
+
+    A folder's name may end in that of its tool, as in salmon's tutorial.
+    """
+    return re.sub(
+        r"^X?0*(?=\d)|-(?:QUANTS?|SALMON|KALLISTO|RSEM|STAR)$",
+        "",
+        re.sub(r"[\W_]", "-", name.removesuffix(".0").upper()),
+    )
 
 
 def _same_ids(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, pd.Series]:

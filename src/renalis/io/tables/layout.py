@@ -96,6 +96,11 @@ def _header_row(rows: list[Row], full: list[int], width: int, numeric: list[int]
         if filled(rows[at]) > 1 and _has_heading(rows[at], at in uncommented):
             return at
     leading = list(takewhile(wordy.__contains__, uncommented))
+    # A header may start with #, as over row numbers. Unlike a comment, it names every column, and data follow it.
+    above = rows[uncommented[0] - 1] if uncommented[0] - 1 in full else []
+    names_all = filled(above) == len(set(above)) == width > 2
+    if names_all and (not leading or is_number(rows[uncommented[0]][0])):
+        return uncommented[0] - 1
     if not leading and _looks_like_data(rows[uncommented[0]]):
         return None
     # Rows of group names or units repeat themselves; of the others, titles come before the header.
