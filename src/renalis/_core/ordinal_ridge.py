@@ -121,7 +121,9 @@ class OrdinalRidge:
         return largest(sizes.T, count).T & (sizes > 0)
 
     def _standardised(self, x: np.ndarray) -> np.ndarray:
-        return clipped(_quantile_mapped(x.copy(), self.quantiles), self.mean, self.scale) - self.centre
+        """In single precision, as in training, for half the time; what is then summed over genes is double."""
+        z = clipped(_quantile_mapped(x.astype(np.float32, order="C"), self.quantiles), self.mean, self.scale)
+        return np.subtract(z, self.centre, dtype=float)
 
     def all_scores(self, x: np.ndarray) -> np.ndarray:
         """Rows x the three scores."""
