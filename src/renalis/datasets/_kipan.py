@@ -29,6 +29,24 @@ def kipan(project: str | None = None) -> anndata.AnnData:
     ----------
     project
         ``"TCGA-KIRP"`` (274 patients), ``"TCGA-KIRC"`` (318) or ``"TCGA-KICH"`` (66); by default all.
+
+    Returns
+    -------
+    AnnData
+        A row per patient. ``obs`` has ``patient``, ``project``, ``sample_type``, ``ajcc_pathologic_stage`` with its T,
+        N and M, ``age``, ``vital_status`` and ``survival_days``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")
+    >>> kirp.shape, kirp.uns["unit"]
+    ((274, 2284), 'log2_normalized_counts')
+    >>> kirp.obs[["ajcc_pathologic_stage", "age", "vital_status", "survival_days"]].head(3)
+                 ajcc_pathologic_stage   age vital_status  survival_days
+    TCGA-2K-A9WE              Stage II  53.0        Alive          214.0
+    TCGA-2Z-A9J1               Stage I  71.0        Alive         2298.0
+    TCGA-2Z-A9J2               Stage I  71.0        Alive         1795.0
     """
     adata = anndata.read_h5ad(Path(__file__).with_name("kipan.h5ad"))
     clinical = adata.obs

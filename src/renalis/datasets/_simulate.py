@@ -34,11 +34,34 @@ def simulate(
 
     Parameters
     ----------
+    n_tumours
+        Tumours, one per patient.
+    n_normals
+        Normal samples, at most as many as tumours.
+    n_genes
+        Genes, the planted ones included.
     n_planted
-        Genes of each kind named in ``var["planted"]``: ``stage`` (early against late, in the paper's four
-        patterns), ``substage_early``, ``substage_late`` and ``tumour`` (against normal only).
+        Genes of each kind named in ``var["planted"]``: ``stage`` (early against late, in the paper's four patterns),
+        ``substage_early``, ``substage_late`` and ``tumour`` (against normal only).
     effect
         log2 fold change between early and late.
+    seed
+        Of all that is drawn.
+
+    Returns
+    -------
+    AnnData
+        The tumours and then the normals, with ``patient``, ``project``, ``sample_type`` and ``ajcc_pathologic_stage``
+        in ``obs``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.simulate(40, 10, 200)
+    >>> adata.obs["sample_type"].value_counts().to_dict()
+    {'Primary Tumor': 40, 'Solid Tissue Normal': 10}
+    >>> int((adata.var["planted"] == "stage").sum())
+    12
     """
     check_count("n_tumours", n_tumours)
     check_count("n_normals", n_normals, 0)

@@ -28,11 +28,43 @@ def annotate(
 ) -> AnnData | None:
     """Store ``model.predict(adata)`` where scanpy's plots find it.
 
+    Parameters
+    ----------
+    adata
+        Samples in rows, genes in columns.
+    model
+        A trained model, its file, or a ready model's name.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+
     Returns
     -------
-    A copy if `copy`. Writes each column of the prediction to ``obs["renalis_" + column]``, the
-    probabilities also to ``obsm["renalis"]``, and ``uns["annotate"]["params"]``. A `models.CostHDL` also writes its
-    deep features to ``obsm["X_renalis"]``, ready for ``scanpy.pp.neighbors(use_rep=...)``.
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``obs["renalis_" + column]``: each column of the prediction.
+        - ``obsm["renalis"]``: the probabilities.
+        - ``obsm["X_renalis"]``: the deep features of a `models.CostHDL`, ready for
+          ``scanpy.pp.neighbors(use_rep=...)``.
+        - ``uns["annotate"]``: the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500]
+    >>> model, new = rn.models.StageClassifier().fit(kirp[3:]), kirp[:3].copy()
+    >>> rn.tl.annotate(new, model)
+    >>> new.obs[["renalis_prediction", "renalis_p_late", "renalis_status"]].round(2)
+                 renalis_prediction  renalis_p_late renalis_status
+    TCGA-2K-A9WE              early            0.10      uncertain
+    TCGA-2Z-A9J1              early            0.05             ok
+    TCGA-2Z-A9J2               late            0.37      uncertain
     """
     model, key = load(model), key_added or "renalis"
     results = model.apply(adata, features=isinstance(model, CostHDL), unit=unit, layer=layer)
@@ -54,14 +86,46 @@ def stage_unstaged(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Stage the primary tumours that have no pathological stage (the paper's section 3.5).
+    """Stage the primary tumours that have no pathological stage (the staging paper's section 3.5).
 
-    Where ``obs[clinical_label]`` gives a clinical stage, which never trains a model, the two are compared.
+    Parameters
+    ----------
+    adata
+        Samples in rows, genes in columns.
+    model
+        A trained `models.StageClassifier`, its file, or a ready model's name.
+    label
+        The column of `obs` with the pathological stage.
+    clinical_label
+        A column with the clinical stage, which never trains a model. Where it has one, the call is compared with it.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns["stage_unstaged"]``: ``predictions`` (with ``clinical_stage``); ``agreement``, the
-    number ``compared`` and how many agree on the ``half`` and on the ``stage``; ``notes``; ``params``.
+    AnnData or None
+        A copy if `copy`. Writes ``uns["stage_unstaged"]``:
+
+        - ``predictions``: the model's rows, with ``clinical_stage``.
+        - ``agreement``: the number ``compared``, and how many agree on the stage group (``half``) and on the ``stage``.
+        - ``notes`` and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500].copy()
+    >>> rn.tl.stage_unstaged(kirp, rn.models.StageClassifier().fit(kirp))
+    >>> kirp.uns["stage_unstaged"]["predictions"][["sample", "prediction", "p_late"]].head(3).round(2)
+             sample prediction  p_late
+    0  TCGA-5P-A9JV       late    0.52
+    1  TCGA-5P-A9JW      early    0.12
+    2  TCGA-5P-A9JY      early    0.06
     """
     unstaged = (read_stages(adata, label).isna() & (sample_kinds(adata) == PRIMARY)).to_numpy()
     if not unstaged.any():

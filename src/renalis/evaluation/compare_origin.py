@@ -45,13 +45,57 @@ def compare_origin(
 ) -> AnnData | None:
     """Score an SVM, a tree, a random forest, ReliefFk_RF and ReliefFk_RFw on the same patient-wise folds.
 
-    All five get the genes that `origin_panel`, with these `settings`, chooses within the fold.
+    All five get the genes that `origin_panel` chooses within the fold.
+
+    Parameters
+    ----------
+    adata
+        Samples of several cancers.
+    label
+        The column of `obs` that names each sample's cancer.
+    folds
+        Folds of patients.
+    repeats
+        How often the folds are drawn anew.
+    n_trees
+        Trees in each forest.
+    seed
+        Of the folds and the trees.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+    **settings
+        Of `origin_panel`, such as ``n_genes``.
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns["compare_origin"]``: ``per_class``, the paper's five measures of each class
-    against the rest; ``table``, their means, where the paper's accuracy is ``one_vs_rest_accuracy`` and
-    ``accuracy`` is the plain share of right calls; ``predictions``, for `pl.confusion`; and ``params``.
+    AnnData or None
+        A copy if `copy`. Writes ``uns["compare_origin"]``:
+
+        - ``per_class``: the paper's five measures of each class against the rest.
+        - ``table``: their means. The paper's accuracy is ``one_vs_rest_accuracy``; ``accuracy`` is the plain fraction
+          of right calls.
+        - ``predictions``, for `pl.confusion`, and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::2, :500].copy()
+    >>> rn.tl.compare_origin(adata, "project", folds=2, n_trees=30)
+    >>> adata.uns["compare_origin"]["table"][["accuracy", "f1"]].round(2)
+                   accuracy    f1
+    SVM                0.92  0.92
+    Decision tree      0.85  0.81
+    Random forest      0.93  0.92
+    ReliefFk_RF        0.92  0.92
+    ReliefFk_RFw       0.91  0.91
     """
     rows = origin_rows(adata, label, normals=False, metastases=False)
     splits = patient_splits(

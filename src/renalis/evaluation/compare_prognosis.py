@@ -109,15 +109,49 @@ def compare_prognosis(
 
     Parameters
     ----------
+    adata
+        Samples in rows, genes in columns.
     model
-        A `models.CostHDL`.
+        A `models.CostHDL`, whose settings each fold trains anew.
     labels
-        By default those of the paper's tasks that the data hold: sample type, diagnosis, stage, vital status.
+        Columns of `obs` to learn. By default those of the paper's tasks that the data hold: sample type, diagnosis,
+        stage, vital status.
+    folds
+        Folds of patients.
+    repeats
+        How often the folds are drawn anew.
+    seed
+        Of the folds and the baselines.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns["compare_prognosis"]``: ``losses`` (Table 5) and ``classifiers`` (Tables 6 to 9),
-    each with ``label``, ``accuracy`` and macro ``precision``, ``recall`` and ``f1`` as means over folds; ``params``.
+    AnnData or None
+        A copy if `copy`. Writes ``uns["compare_prognosis"]``:
+
+        - ``losses`` (Table 5) and ``classifiers`` (Tables 6 to 9), each with ``label``, ``accuracy`` and macro
+          ``precision``, ``recall`` and ``f1`` as means over folds.
+        - The ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::8, :50].copy()
+    >>> model = rn.models.CostHDL(hidden=[16, 8], epochs=2)  # tiny, to be quick
+    >>> rn.tl.compare_prognosis(adata, model, "vital_status", folds=2)
+    >>> adata.uns["compare_prognosis"]["losses"].columns.tolist()
+    ['label', 'loss', 'accuracy', 'precision', 'recall', 'f1']
+    >>> len(adata.uns["compare_prognosis"]["classifiers"])
+    21
     """
     if not isinstance(model := load(model), CostHDL):
         raise InputError(f"The tables compare a CostHDL model, not {type(model).__name__}; give one.")

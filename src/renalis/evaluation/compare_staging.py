@@ -73,13 +73,60 @@ def compare_classifiers(
 ) -> AnnData | None:
     """Tune five kinds of classifier on the same folds of `adata`, and score each once on `validation`.
 
-    They are the network, a random forest, a radial SVM, extremely randomised trees (a stand-in for R's
-    cforest, which has no Python version) and a ridge logistic GLM. The last four try `n_settings` each.
-    ``training_accuracy`` is the paper's column: it runs high, as the genes were chosen on those patients.
+    They are the network, a random forest, a radial SVM, extremely randomised trees (a stand-in for R's cforest, which
+    has no Python version) and a ridge logistic GLM.
+
+    Parameters
+    ----------
+    adata
+        The training tumours, on a log scale.
+    validation
+        Tumours of other patients, on the same scale.
+    label
+        The column of `obs` with the pathological stage.
+    networks
+        How many networks to search, or the `models.NetworkSpec` or specs to try.
+    n_settings
+        The settings that each of the other four tries.
+    folds
+        Of the tuning.
+    seed
+        Of the folds, the settings drawn and the training.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    mask_var
+        The genes to use: a boolean column of `var`, a boolean per gene, or None for all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns["compare_classifiers"]`` (``table``, a row per classifier; ``params``).
+    AnnData or None
+        A copy if `copy`. Writes ``uns["compare_classifiers"]``:
+
+        - ``table``: a row per classifier, with its figures on `validation` and its ``settings``. ``training_accuracy``
+          is the paper's column: it runs high, as the genes were chosen on those patients.
+        - The ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :40]
+    >>> training, validation = kirp[::2].copy(), kirp[1::2].copy()
+    >>> rn.tl.stage_genes(training)
+    >>> quick = {"networks": 2, "n_settings": 1, "folds": 2, "n_jobs": 1}
+    >>> rn.tl.compare_classifiers(training, validation, mask_var="stage_genes", **quick)
+    >>> training.uns["compare_classifiers"]["table"][["auroc"]].round(1)
+                                        auroc
+    network                               0.7
+    random forest                         0.7
+    SVM                                   0.7
+    extra trees (stand-in for cforest)    0.7
+    GLM                                   0.7
     """
     check_count("n_settings", n_settings)
     check_logged(adata, layer)

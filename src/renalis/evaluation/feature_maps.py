@@ -63,18 +63,48 @@ def feature_maps(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Place the samples by t-SNE of a trained CostHDL's deep features, of PCA and of LASSO (Figures 2 to 5).
+    """Place the samples by t-SNE of deep features, of PCA and of LASSO genes (COST-HDL's Figures 2 to 5).
 
     Parameters
     ----------
+    adata
+        The samples to place.
+    model
+        A trained `models.CostHDL`, or its file.
     training
         The samples that `model` learned from, on which PCA and LASSO are fitted too; by default `adata`. Training
         samples separate even on meaningless labels, so judge by held-out ones.
+    seed
+        Of t-SNE and the lasso's folds.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``obsm["X_tsne_deep"]`` and its ``_pca`` and ``_lasso`` kin, for
-    `pl.feature_map` or scanpy's ``pl.embedding``, and ``uns["feature_maps"]`` (``n_features``, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``obsm["X_tsne_deep"]``, ``obsm["X_tsne_pca"]`` and ``obsm["X_tsne_lasso"]``, for `pl.feature_map` or scanpy's
+          ``pl.embedding``.
+        - ``uns["feature_maps"]``: each map's ``n_features``, and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> cohort = rn.datasets.kipan()[:, :100]
+    >>> training, new = cohort[::4].copy(), cohort[1::20].copy()
+    >>> model = rn.models.CostHDL(hidden=[32, 8], epochs=5).fit(training, "project")
+    >>> rn.tl.feature_maps(new, model, training=training)
+    >>> new.obsm["X_tsne_deep"].shape
+    (33, 2)
     """
     from sklearn.manifold import TSNE
 

@@ -150,8 +150,10 @@ def read(
         Needed unless the format states it. Where a file has several assays, it chooses the one in ``X``.
     clinical
         Clinical tables, sample sheets or cart metadata, as files or data frames.
-    sample_column, patient_column
-        The column that holds the samples' ids, and the one that names each sample's patient.
+    sample_column
+        The column that holds the samples' ids.
+    patient_column
+        The column that names each sample's patient.
     label_columns
         The labels that you will use, by default stage and vital status. They are never taken for genes, and only a
         conflict in one of them stops the read.
@@ -159,13 +161,31 @@ def read(
         The sheet of a workbook; by default the first that is no legend.
     tx2gene
         A table of transcripts and their genes, by which transcripts are summed.
-    time, event, time_unit
-        The columns that become ``survival_days`` and ``vital_status``, and ``"days"``, ``"weeks"``, ``"months"`` or
-        ``"years"``. Write ``event="OS_CNSR=0"`` to name the value that marks an event.
+    time
+        The column of follow-up times, which becomes ``survival_days``.
+    event
+        The column that becomes ``vital_status``. Write ``"OS_CNSR=0"`` to name the value that marks an event.
+    time_unit
+        The unit of `time`: ``"days"``, ``"weeks"``, ``"months"`` or ``"years"``.
 
     Returns
     -------
-    Samples x genes, with ``uns["unit"]`` and ``uns["read"]`` (``summary``, ``notes``, ``n_without_clinical``).
+    AnnData
+        Samples x genes, with ``uns["unit"]`` and ``uns["read"]`` (``summary``, ``notes``, ``n_without_clinical``).
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:20]
+    >>> kirp.to_df().T.to_csv("expression.csv")  # genes in rows
+    >>> kirp.obs[["ajcc_pathologic_stage"]].to_csv("clinical.csv")
+    >>> adata = rn.io.read("expression.csv", unit="log2_normalized_counts", clinical="clinical.csv")
+    >>> adata.shape
+    (20, 2284)
+    >>> adata.obs[["ajcc_pathologic_stage"]].head(2)
+                 ajcc_pathologic_stage
+    TCGA-2K-A9WE              Stage II
+    TCGA-2Z-A9J1               Stage I
     """
     needed = [label_columns] if isinstance(label_columns, str) else label_columns or USUAL_LABELS
     context = ReadContext(unit, sample_column, patient_column, sheet, tx2gene, time, event, time_unit, needed)
@@ -177,5 +197,26 @@ def read(
 
 
 def from_summarized_experiment(experiment: Any, unit: str | None = None) -> AnnData:
-    """Convert an rpy2 SummarizedExperiment. Assays become layers; `unit` is as in `read`."""
+    """Convert a SummarizedExperiment from R. Assays become layers. This needs R and rpy2.
+
+    Parameters
+    ----------
+    experiment
+        The rpy2 object.
+    unit
+        As in `read`.
+
+    Returns
+    -------
+    AnnData
+        Samples x genes, with ``colData`` in ``obs`` and ``rowData`` in ``var``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> experiment = rn.io.to_summarized_experiment(rn.datasets.simulate(20, 0, 100))
+    >>> adata = rn.io.from_summarized_experiment(experiment)
+    >>> adata.shape, adata.uns["unit"]
+    ((20, 100), 'counts')
+    """
     return read_inputs([take_apart(experiment)], None, ReadContext(unit))

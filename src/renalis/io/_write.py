@@ -47,7 +47,22 @@ def _by_sample(adata: AnnData) -> AnnData:
 
 
 def write(adata: AnnData, path: StrPath) -> None:
-    """Write ``.h5ad``, or ``.rds`` holding a SummarizedExperiment, whole or not at all."""
+    """Write samples to a file, whole or not at all.
+
+    Parameters
+    ----------
+    adata
+        The samples, with any results.
+    path
+        Ends in ``.h5ad``; or in ``.rds`` for a SummarizedExperiment, which needs R and rpy2.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> rn.io.write(rn.datasets.kipan("TCGA-KICH"), "kich.h5ad")
+    >>> rn.io.read("kich.h5ad").shape
+    (66, 2284)
+    """
     suffix = check_format(path)
     adata = adata.to_memory() if adata.isbacked else adata  # anndata would move its backing to the draft
     with atomic_write(path) as draft:
@@ -68,9 +83,25 @@ def check_table_format(path: StrPath) -> None:
 
 
 def write_table(table: pd.DataFrame, path: StrPath) -> None:
-    """Write CSV, or TSV for a ``.tsv`` name, whole or not at all; ``"-"`` is standard output.
+    """Write a table as text, whole or not at all.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Parameters
+    ----------
+    table
+        Such as a model's predictions. Its index is not written.
+    path
+        A ``.tsv`` name gives TSV, and any other CSV; ``"-"`` is standard output.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> patients = rn.datasets.kipan().obs[["patient", "project"]]
+    >>> rn.io.write_table(patients.head(2), "-")
+    patient,project
+    TCGA-2K-A9WE,TCGA-KIRP
+    TCGA-2Z-A9J1,TCGA-KIRP
     """
     check_table_format(path)
     inert = table.astype(object).map(_inert).rename(columns=_inert)

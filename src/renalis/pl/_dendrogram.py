@@ -18,6 +18,27 @@ def dendrogram(adata: AnnData, *, key: str | None = None, ax: Axes | None = None
 
     For a patient's neighbours, each leaf also shows its stage and its correlation with the patient.
     Past 120 samples, names and numbers are left out.
+
+    Parameters
+    ----------
+    adata
+        The samples after `tl.bootstrap_cluster`, or one of a stage model's ``dendrograms``.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::40, :200].copy()
+    >>> rn.tl.bootstrap_cluster(adata)
+    >>> ax = rn.pl.dendrogram(adata)
     """
     tree = TreeLayout.of(adata, key)
     labelled = len(tree.leaves) <= _MAX_LABELLED

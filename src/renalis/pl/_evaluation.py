@@ -28,7 +28,29 @@ def _of_classifier(adata: AnnData, key: str | None) -> dict[str, Any]:
 
 
 def roc(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw the mean ROC curve of `tl.evaluate`'s folds; with two classes, also each fold's."""
+    """Draw the mean ROC curve of `tl.evaluate`'s folds; with two classes, also each fold's.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.evaluate` of a classifier.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
+    >>> rn.tl.evaluate(kirp, rn.models.StageClassifier(), folds=3, repeats=1, baselines=False)
+    >>> ax = rn.pl.roc(kirp)
+    """
     from sklearn.metrics import roc_curve
 
     result = _of_classifier(adata, key)
@@ -55,6 +77,27 @@ def calibration(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
 
     With more than two classes, all their probabilities are pooled. For a survival model it is the Kaplan-Meier
     survival against the predicted one, at 1, 3 and 5 years.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.evaluate`.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :300].copy()
+    >>> rn.tl.evaluate(kirc, rn.models.StageClassifier(), folds=2, repeats=1, baselines=False)
+    >>> ax = rn.pl.calibration(kirc)
     """
     from statsmodels.stats.proportion import proportion_confint
 
@@ -79,6 +122,29 @@ def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None 
     """Draw the calls of `tl.evaluate` against the truth, or those of one `classifier` of `tl.compare_origin`.
 
     Shades are fractions of each true class; numbers are counts over all repeats.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.evaluate` of a classifier or after `tl.compare_origin`.
+    classifier
+        A row of the table of `tl.compare_origin`, such as ``"ReliefFk_RFw"``.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::2, :300].copy()
+    >>> rn.tl.evaluate(adata, rn.models.OriginClassifier(), folds=2, repeats=1, baselines=False)
+    >>> ax = rn.pl.confusion(adata)
     """
     if classifier is None:
         table = _of_classifier(adata, key)["predictions"]
@@ -117,7 +183,31 @@ def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None 
 
 
 def gene_stability(adata: AnnData, *, n_genes: int = 20, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw how many of `tl.evaluate`'s folds had a gene among their strongest."""
+    """Draw how many of `tl.evaluate`'s folds had a gene among their strongest.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.evaluate` with folds.
+    n_genes
+        How many genes to draw.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
+    >>> rn.tl.evaluate(kirp, rn.models.StageClassifier(), folds=3, repeats=1, baselines=False)
+    >>> ax = rn.pl.gene_stability(kirp)
+    """
     genes = evaluation_part(adata, key, "stability", "folds of a renalis model")["genes"].head(n_genes)
     ax = gene_rows(ax, genes.index)
     ax.barh(range(len(genes)), genes["share_of_folds"], color=BLUE)

@@ -12,7 +12,31 @@ from renalis.pl._style import BLUE, GREY, PALE, VERMILION, axes, colours, gene_r
 
 
 def intervals(adata: AnnData, genes: Sequence[str], *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw each group's interval for `genes`: from `tl.stage_genes`, or with ``key="wilcoxon_intervals"`` from that."""
+    """Draw each group's confidence interval for some genes.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.stage_genes` or `tl.wilcoxon_intervals`.
+    genes
+        Names in ``var_names``.
+    key
+        ``"wilcoxon_intervals"`` to draw that tool's result, or either tool's `key_added`.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")
+    >>> rn.tl.stage_genes(kirp)
+    >>> ax = rn.pl.intervals(kirp, kirp.var.nsmallest(8, "stage_genes_p_stage").index)
+    """
     if key in ("wilcoxon_intervals", "intervals") and key not in adata.varm.keys() & adata.uns.keys():
         result, key = stored_result(adata, "wilcoxon_intervals"), "intervals"  # that tool's two default keys
     else:
@@ -39,7 +63,31 @@ def _top_genes(adata: AnnData, prefix: str, measure: str, n_genes: int, ax: Axes
 
 
 def lasso_frequency(adata: AnnData, *, n_genes: int = 30, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw how often `tl.stability_lasso` selected its top genes; the ones it kept are blue."""
+    """Draw how often `tl.stability_lasso` selected its top genes; the ones it kept are blue.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.stability_lasso` or `tl.stage_panel`.
+    n_genes
+        How many genes to draw.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :100].copy()
+    >>> rn.tl.stage_panel(kirp, n_subsamples=3, n_fits=3)
+    >>> ax = rn.pl.lasso_frequency(kirp, n_genes=15)
+    """
     stored_result(adata, "stability_lasso", key)
     ax = _top_genes(adata, key or "lasso", "frequency", n_genes, ax)
     ax.set(xlabel="Fraction of fits that select the gene (blue: kept)", xlim=(0, 1))
@@ -47,7 +95,31 @@ def lasso_frequency(adata: AnnData, *, n_genes: int = 30, key: str | None = None
 
 
 def relief_weights(adata: AnnData, *, n_genes: int = 30, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw the highest weights of `tl.relief` or `tl.origin_panel`; the selected genes are blue."""
+    """Draw the highest weights of `tl.relief` or `tl.origin_panel`; the selected genes are blue.
+
+    Parameters
+    ----------
+    adata
+        The samples, after either tool.
+    n_genes
+        How many genes to draw.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::3, :500].copy()
+    >>> rn.tl.relief(adata, "project", n_genes=10)
+    >>> ax = rn.pl.relief_weights(adata, n_genes=15)
+    """
     method = stored_result(adata, "relief", key)["params"]["method"]
     ax = _top_genes(adata, key or "relief", "weight", n_genes, ax)
     ax.set_xlabel(f"{method} weight")
@@ -55,7 +127,29 @@ def relief_weights(adata: AnnData, *, n_genes: int = 30, key: str | None = None,
 
 
 def cv_lasso(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw the held-out error of `tl.cv_lasso` along the penalties."""
+    """Draw the held-out error of `tl.cv_lasso` along the penalties.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.cv_lasso`.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :50].copy()
+    >>> rn.tl.cv_lasso(kirc, "vital_status")
+    >>> ax = rn.pl.cv_lasso(kirc)
+    """
     result = stored_result(adata, "cv_lasso", key)
     lambdas, error, standard_error = (result["path"][name] for name in ("lambda", "cvm", "cvsd"))
     ax = axes(ax)
@@ -69,7 +163,30 @@ def cv_lasso(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) 
 
 
 def panel_overlap(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw which genes of the panel `tl.panel_overlap` found again in each set of patients."""
+    """Draw which genes of the panel `tl.panel_overlap` found again in each set of patients.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.panel_overlap`.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :100].copy()
+    >>> rn.tl.stage_panel(kirp, n_subsamples=3, n_fits=3)
+    >>> rn.tl.panel_overlap(kirp, n_splits=3)
+    >>> ax = rn.pl.panel_overlap(kirp)
+    """
     panel_key = stored_result(adata, "panel_overlap", key)["params"]["panel_key"]
     found = adata.varm[key or "panel_overlap"][adata.var[panel_key]]
     found = found.loc[found.sum(axis=1).sort_values(ascending=False, kind="stable").index]

@@ -22,7 +22,26 @@ _LOSSES = {
 
 
 def loss_curves(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a trained `models.CostHDL`'s losses by epoch, and mark the epoch that was kept."""
+    """Draw a trained `models.CostHDL`'s losses by epoch, and mark the epoch that was kept.
+
+    Parameters
+    ----------
+    model
+        The trained model, or its file.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> model = rn.models.CostHDL(hidden=[64, 16], epochs=30).fit(rn.datasets.kipan()[::2, :200], "project")
+    >>> ax = rn.pl.loss_curves(model)
+    """
     if not isinstance(model := load(model), CostHDL) or "history_" not in vars(model):
         raise InputError("Loss curves come from a trained CostHDL; give one.")
     ax = axes(ax)
@@ -36,7 +55,27 @@ def loss_curves(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def gene_contributions(genes: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw rows of ``model.explain`` or ``model.class_genes``, such as those of one sample or one class."""
+    """Draw the top contributing genes of one sample or one class, red if they are high and blue if low.
+
+    Parameters
+    ----------
+    genes
+        Rows of `models.Model.explain` or `models.Model.class_genes`.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500]
+    >>> model = rn.models.StageClassifier().fit(kirp[1:])
+    >>> ax = rn.pl.gene_contributions(model.explain(kirp[:1]))
+    """
     if not {"gene", "level", "contribution"} <= set(getattr(genes, "columns", ())) or genes.empty:
         raise InputError("There are no genes to draw; give rows of model.explain or model.class_genes.")
     ax = gene_rows(ax, genes["gene"])

@@ -10,7 +10,31 @@ from renalis.pl._style import BLUE, GREY, PALE, SKY, VERMILION, axes, legend, li
 
 
 def volcano(adata: AnnData, cancer: str, *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw one cancer's fold changes against their FDR, from `tl.degs`."""
+    """Draw one cancer's fold changes against their FDR, from `tl.degs`.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.degs` or `tl.origin_panel`.
+    cancer
+        One of the classes that were tested.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()
+    >>> rn.tl.degs(adata)
+    >>> ax = rn.pl.volcano(adata, "TCGA-KIRP")
+    """
     check_choice("cancer", cancer, list(stored_result(adata, "degs", key)["counts"].index))
     key = key or "degs"
     name = stored_column(adata.varm[key], cancer)
@@ -32,7 +56,31 @@ def volcano(adata: AnnData, cancer: str, *, key: str | None = None, ax: Axes | N
 
 
 def deg_overlap(adata: AnnData, *, n_sets: int = 20, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw an UpSet plot of the cancers' DEGs: the `n_sets` largest sets of genes that the same cancers share."""
+    """Draw an UpSet plot of the cancers' DEGs: the largest sets of genes that the same cancers share.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.degs` or `tl.origin_panel`.
+    n_sets
+        How many sets to draw.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()
+    >>> rn.tl.degs(adata)
+    >>> ax = rn.pl.deg_overlap(adata)
+    """
     stored_result(adata, "degs", key)
     found = adata.varm[key or "degs"]
     sizes = found[found.any(axis=1)].value_counts().head(n_sets)

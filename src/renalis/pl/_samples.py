@@ -28,7 +28,31 @@ def _points(adata: AnnData, key: str, color: str | None, ax: Axes | None) -> Axe
 
 
 def mds(adata: AnnData, color: str | None = None, *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw the samples as `tl.mds` placed them, by the classes of ``obs[color]``; grey ones have none."""
+    """Draw the samples as `tl.mds` placed them.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.mds`.
+    color
+        A column of `obs` whose classes colour the points; grey ones have none.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()
+    >>> rn.tl.mds(adata)
+    >>> ax = rn.pl.mds(adata, "project")
+    """
     result = stored_result(adata, "mds", key)
     ax = _points(adata, key or "X_mds", color, ax)
     first, second = result["variance_ratio"]
@@ -39,7 +63,35 @@ def mds(adata: AnnData, color: str | None = None, *, key: str | None = None, ax:
 def feature_map(
     adata: AnnData, features: str = "deep", color: str | None = None, *, key: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the t-SNE of `tl.feature_maps` for ``"deep"``, ``"pca"`` or ``"lasso"``, by default by the model's label."""
+    """Draw one t-SNE map of `tl.feature_maps`.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `tl.feature_maps`.
+    features
+        ``"deep"``, ``"pca"`` or ``"lasso"``.
+    color
+        A column of `obs` whose classes colour the points; by default the model's label.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> cohort = rn.datasets.kipan()[:, :100]
+    >>> training, new = cohort[::4].copy(), cohort[1::8].copy()
+    >>> model = rn.models.CostHDL(hidden=[32, 8], epochs=20).fit(training, "project")
+    >>> rn.tl.feature_maps(new, model, training=training)
+    >>> ax = rn.pl.feature_map(new, "deep")
+    """
     result = stored_result(adata, "feature_maps", key)
     check_choice("features", features, _FEATURE_NAMES)
     label = result["params"]["label"]

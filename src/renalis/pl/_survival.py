@@ -61,18 +61,26 @@ def survival(adata: AnnData, *, project: str | None = None, key: str | None = No
 
     Parameters
     ----------
-    adata, key, ax
-        The evaluated samples; the result's key, if it was given one; the axes to draw on.
+    adata
+        The samples, after `tl.evaluate`, with ``survival_days`` and ``vital_status`` in `obs`.
     project
         Draw only this one's patients.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
 
     Examples
     --------
     >>> import renalis as rn
-    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
-    >>> rn.tl.evaluate(kirp, rn.models.SurvivalModel(), folds=2, repeats=1)
-    >>> rn.pl.survival(kirp).get_xlabel()
-    'Years'
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :300].copy()
+    >>> rn.tl.evaluate(kirc, rn.models.SurvivalModel(), folds=2, repeats=1, baselines=False)
+    >>> ax = rn.pl.survival(kirc)
     """
     patients, names = _grouped(adata, key)
     if project is not None:
@@ -116,16 +124,25 @@ def hazard_ratios(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
 
     Parameters
     ----------
-    adata, key, ax
-        As in `survival`.
+    adata
+        The samples, after `tl.evaluate` of a `models.SurvivalModel`.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
 
     Examples
     --------
     >>> import renalis as rn
     >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :300].copy()
-    >>> rn.tl.evaluate(kirc, rn.models.SurvivalModel(covariates=["age"]), folds=2, repeats=1)
-    >>> [label.get_text() for label in rn.pl.hazard_ratios(kirc).get_yticklabels()]
-    ['gene score, per SD', 'age']
+    >>> model = rn.models.SurvivalModel(covariates=["stage", "age"])
+    >>> rn.tl.evaluate(kirc, model, folds=2, repeats=1, baselines=False)
+    >>> ax = rn.pl.hazard_ratios(kirc)
     """
     table = evaluation_part(adata, key, "hazard_ratios", _NEEDS)
     terms, both = list(table["term"].unique()), table["model"].nunique() > 1
@@ -156,16 +173,24 @@ def auc_over_time(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
 
     Parameters
     ----------
-    adata, key, ax
-        As in `survival`.
+    adata
+        The samples, after `tl.evaluate` of a `models.SurvivalModel`.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
 
     Examples
     --------
     >>> import renalis as rn
     >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
     >>> rn.tl.evaluate(kirp, rn.models.SurvivalModel(), folds=2, repeats=1)
-    >>> rn.pl.auc_over_time(kirp).get_legend_handles_labels()[1]
-    ['model', 'stage only']
+    >>> ax = rn.pl.auc_over_time(kirp)
     """
     table, ax = evaluation_part(adata, key, "auc_over_time", _NEEDS), axes(ax)
     ax.axhline(0.5, color=GREY, linestyle=":")
@@ -183,16 +208,24 @@ def panel_sizes(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
 
     Parameters
     ----------
-    adata, key, ax
-        As in `survival`, after evaluating a model with ``n_genes``.
+    adata
+        The samples, after `tl.evaluate` of a `models.SurvivalModel` with ``n_genes``.
+    key
+        The tool's `key_added`, if it was given one.
+    ax
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
 
     Examples
     --------
     >>> import renalis as rn
     >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
-    >>> rn.tl.evaluate(kirp, rn.models.SurvivalModel(n_genes=15), folds=2, repeats=1)
-    >>> rn.pl.panel_sizes(kirp).get_xticks().tolist()
-    [2.0, 5.0, 10.0, 15.0, 20.0, 50.0]
+    >>> rn.tl.evaluate(kirp, rn.models.SurvivalModel(n_genes=20), folds=2, repeats=1)
+    >>> ax = rn.pl.panel_sizes(kirp)
     """
     table, ax = evaluation_part(adata, key, "panel_sizes", "a SurvivalModel with n_genes, refitted"), axes(ax)
     panels, whole = table.dropna(subset="n_genes"), table.iloc[-1]
@@ -211,18 +244,24 @@ def survival_curves(table: pd.DataFrame, model: Any, *, ax: Axes | None = None) 
 
     Parameters
     ----------
-    table, model
-        Rows of ``model.predict``; and that `models.SurvivalModel`, its file or its name.
+    table
+        Rows of the model's ``predict``.
+    model
+        That `models.SurvivalModel`, its file or its name.
     ax
         The axes to draw on.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
 
     Examples
     --------
     >>> import renalis as rn
-    >>> kirp = rn.datasets.kipan("TCGA-KIRP")
-    >>> model = rn.models.SurvivalModel().fit(kirp[1:])
-    >>> rn.pl.survival_curves(model.predict(kirp[:1]), model).get_legend_handles_labels()[1][0]
-    'TCGA-2K-A9WE'
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :500]
+    >>> model = rn.models.SurvivalModel().fit(kirc[1:])
+    >>> ax = rn.pl.survival_curves(model.predict(kirc[:1]), model)
     """
     if not isinstance(model := load(model), SurvivalModel) or "risk_group" not in getattr(table, "columns", ()):
         raise InputError("Survival curves come from a SurvivalModel and rows of its predictions; give both.")

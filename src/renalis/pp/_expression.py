@@ -28,9 +28,34 @@ def log2(
 ) -> AnnData | None:
     """Put values on the scale log2(value + 1). Counts become CPM first; nothing is logged twice.
 
+    Parameters
+    ----------
+    adata
+        Samples in rows, genes in columns.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A layer to write to, instead of replacing ``X``.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+
     Returns
     -------
-    A copy if `copy`. Writes ``X`` and ``uns["unit"]``, or else ``layers[key_added]``; and ``uns["log2"]``.
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``X`` and ``uns["unit"]``, or else ``layers[key_added]``.
+        - ``uns["log2"]``: the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.simulate(20, 0, 100)
+    >>> rn.pp.log2(adata)
+    >>> adata.uns["unit"]
+    'log2_cpm'
     """
     given = in_usual_unit(adata, unit, layer)
     unit = settle_unit(*given)
@@ -52,9 +77,37 @@ def convert_unit(
     Lengths come from ``var["length"]``, else from the bundled table; an expressed gene with neither becomes
     NaN. ``normalized_counts`` have an upper quartile of 1,000. Only ``log2_counts`` can become ``counts``.
 
+    Parameters
+    ----------
+    adata
+        Samples in rows, genes in columns.
+    to
+        ``"counts"``, ``"normalized_counts"``, ``"cpm"``, ``"fpkm"``, ``"fpkm_uq"`` or ``"tpm"``, or one of them after
+        ``log2_``.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A layer to write to, instead of replacing ``X``.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+
     Returns
     -------
-    A copy if `copy`. Writes ``X`` and ``uns["unit"]``, or else ``layers[key_added]``; and ``uns["convert_unit"]``.
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``X`` and ``uns["unit"]``, or else ``layers[key_added]``.
+        - ``uns["convert_unit"]``: the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.simulate(3, 0, 12_000)
+    >>> rn.pp.convert_unit(adata, "cpm", key_added="cpm")
+    >>> [round(total) for total in adata.layers["cpm"].sum(axis=1, dtype=float)]
+    [1000000, 1000000, 1000000]
     """
     check_choice("to", to, UNITS)
     given, unit, own_layer = in_usual_unit(adata, unit, layer)

@@ -29,9 +29,39 @@ def filter_low_expression(
     is constant. Logged values are judged unlogged, counts as CPM, and ``scaled`` values by constancy alone.
     Nothing is removed, so library sizes stay whole; later steps take the column as their `mask_var`.
 
+    Parameters
+    ----------
+    adata
+        Samples in rows, genes in columns.
+    max_zero_share
+        The largest fraction of samples in which a gene may be zero.
+    min_peak
+        The value that a gene must reach in at least one sample.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+
     Returns
     -------
-    A copy if `copy`. Writes ``var["expressed"]`` and ``uns["filter_low_expression"]``.
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["expressed"]``: whether the gene passes.
+        - ``uns["filter_low_expression"]``: the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.simulate(20, 0, 100)
+    >>> adata.X[2:, :5] = 0  # five genes are seen in two samples only
+    >>> rn.pp.filter_low_expression(adata)
+    >>> adata.var["expressed"].value_counts().to_dict()
+    {True: 95, False: 5}
     """
     check_fraction("max_zero_share", max_zero_share, zero=True, one=True)
     unit = settle_unit(adata, unit, layer)

@@ -14,10 +14,34 @@ def identify_genes(adata: AnnData, *, key_added: str | None = None, copy: bool =
     Models do this themselves; use it to see how well a data set's ids are understood. An alias of several
     genes is not guessed.
 
+    Parameters
+    ----------
+    adata
+        Samples in rows, with the ids as ``var_names``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+
     Returns
     -------
-    A copy if `copy`. Writes ``var["gene_entrez"]``, ``"_symbol"`` and ``"_length"`` (the bundled estimate), and
-    ``uns["identify_genes"]`` (``coverage``, the fraction with an Entrez id; ``ambiguous``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["gene_entrez"]``, ``var["gene_symbol"]`` and ``var["gene_length"]`` (the bundled estimate).
+        - ``uns["identify_genes"]``: ``coverage``, the fraction with an Entrez id, and the ``ambiguous`` aliases.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[:, :3].copy()
+    >>> adata.var_names = ["ENSG00000134086.8", "55193", "P53"]
+    >>> rn.pp.identify_genes(adata)
+    >>> adata.var[["gene_symbol", "gene_entrez"]]
+                      gene_symbol gene_entrez
+    ENSG00000134086.8         VHL        7428
+    55193                   PBRM1       55193
+    P53                      TP53        7157
     """
     check_samples(adata)
     known, unsure = annotation(adata.var_names), ambiguous(adata.var_names)

@@ -21,10 +21,33 @@ def stage_labels(
 ) -> AnnData | None:
     """Read the stages of primary tumours, one per patient; other rows get NaN.
 
+    Parameters
+    ----------
+    adata
+        Samples in rows.
+    label
+        The column of `obs` with the pathological stage, such as ``Stage IIIA``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+
     Returns
     -------
-    A copy if `copy`. Writes ``obs["stage_number"]`` (I to IV), ``"_group"`` (early or late) and
-    ``uns["stage_labels"]`` (``left_out``, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``obs["stage_number"]``: I to IV.
+        - ``obs["stage_group"]``: early (I, II) or late (III, IV).
+        - ``uns["stage_labels"]``: the number ``left_out`` for each reason, and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")
+    >>> rn.pp.stage_labels(kirp)
+    >>> kirp.obs["stage_group"].value_counts().to_dict()
+    {'early': 185, 'late': 65}
     """
     staged = staged_tumours(adata, label)
     info(staged.describe())
@@ -43,10 +66,32 @@ def horizon_label(adata: AnnData, years: float, *, key_added: str | None = None,
     Unlike vital status, this does not depend on how long a patient was followed. One who was last seen alive
     before the horizon gets no label.
 
+    Parameters
+    ----------
+    adata
+        Samples in rows.
+    years
+        The horizon.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+
     Returns
     -------
-    A copy if `copy`. Writes Dead or Alive to a column like ``obs["death_within_3_years"]``, and
-    ``uns["horizon_label"]`` (``n_censored``, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - A column like ``obs["death_within_3_years"]``: Dead, Alive or NaN.
+        - ``uns["horizon_label"]``: ``n_censored`` and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")
+    >>> rn.pp.horizon_label(kirc, 3)
+    >>> kirc.obs["death_within_3_years"].value_counts().to_dict()
+    {'Alive': 156, 'Dead': 71}
     """
     if not (isinstance(years, Real) and 0 < years < np.inf):
         raise InputError(f"years={years!r} cannot be used; give a number above 0.")
@@ -68,12 +113,38 @@ def split(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Split patients 80:20, within each class of `label`. All of a patient's samples fall on one side.
+    """Split patients into training and validation. All of a patient's samples fall on one side.
+
+    Parameters
+    ----------
+    adata
+        Samples in rows.
+    label
+        The column of `obs` within whose classes patients are drawn.
+    validation_share
+        The fraction of patients to set aside.
+    seed
+        Of the draw.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``obs["split"]`` (``train``, ``validation``, or ``unlabelled`` for patients
-    without a label) and ``uns["split"]``.
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``obs["split"]``: ``train``, ``validation``, or ``unlabelled`` for patients without a label.
+        - ``uns["split"]``: the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")
+    >>> rn.pp.split(kirp, "vital_status")
+    >>> kirp.obs["split"].value_counts().to_dict()
+    {'train': 219, 'validation': 55, 'unlabelled': 0}
     """
     check_fraction("validation_share", validation_share)
     check_count("seed", seed, 0)

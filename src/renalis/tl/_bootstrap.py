@@ -46,19 +46,51 @@ def bootstrap_cluster(
 
     Parameters
     ----------
+    adata
+        Samples in rows, genes in columns.
     linkage
         ``ward.D2``, ``ward.D``, ``single``, ``complete``, ``average``, ``mcquitty``, ``median`` or ``centroid``.
     metric
         ``euclidean``, ``correlation``, ``abscor``, ``uncentered``, ``manhattan``, ``maximum``, ``canberra``,
         ``binary``, ``minkowski`` (power 2), or a function like scipy's ``pdist``.
-    n_boot, scales
-        Replicates at each size, and the sizes as fractions of the number of genes.
+    n_boot
+        Replicates at each size.
+    scales
+        The sizes of the replicates, as fractions of the number of genes.
+    seed
+        Of the resampling.
+    backend
+        ``"python"``, ``"r"`` (pvclust) or ``"auto"``.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns["bootstrap_cluster"]``: ``edges`` (pvclust's columns in merge order, then ``left``
-    and ``right`` as in R's ``merge``, ``height``, and ``members`` as a line of CSV), ``linkage`` (scipy's matrix),
-    ``samples``, ``counts`` (edges x scales), ``scales`` and ``params``.
+    AnnData or None
+        A copy if `copy`. Writes ``uns["bootstrap_cluster"]``:
+
+        - ``edges``: pvclust's columns in merge order, then ``left`` and ``right`` as in R's ``merge``, ``height``, and
+          ``members`` as a line of CSV.
+        - ``linkage``: the tree as scipy's matrix.
+        - ``samples``, ``counts`` (edges x scales), ``scales`` and ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::60, :200].copy()
+    >>> rn.tl.bootstrap_cluster(adata)
+    >>> adata.uns["bootstrap_cluster"]["edges"][["au", "bp", "members"]].head(2).round(2)
+         au    bp                    members
+    1  0.99  0.99  TCGA-CJ-5676,TCGA-CZ-5984
+    2  0.87  0.92  TCGA-B8-5163,TCGA-BP-5195
     """
     linkage = "ward.D" if linkage == "ward" else linkage
     check_choice("linkage", linkage, trees.LINKAGES)
@@ -104,11 +136,42 @@ def pick_clusters(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Name the outermost clusters, short of the root, whose `measure` (au, bp or si) reaches `min_support`.
+    """Name the outermost well-supported clusters, short of the root, as pvclust's ``pvpick`` does.
+
+    Parameters
+    ----------
+    adata
+        The samples, after `bootstrap_cluster`.
+    min_support
+        The support that a cluster must reach.
+    measure
+        ``"au"`` (approximately unbiased), ``"bp"`` (bootstrap probability) or ``"si"`` (selective inference).
+    tree_key
+        The `key_added` of `bootstrap_cluster`, if it was given one.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``obs["supported_cluster"]`` (its row in ``edges``, or NaN) and ``uns["pick_clusters"]``.
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``obs["supported_cluster"]``: the cluster's row in ``edges``, or NaN.
+        - ``uns["pick_clusters"]``: the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::30].copy()
+    >>> rn.tl.bootstrap_cluster(adata, metric="correlation", linkage="average")
+    >>> rn.tl.pick_clusters(adata)
+    >>> adata.obs.groupby(["supported_cluster", "project"], observed=False).size().unstack()
+    project            TCGA-KICH  TCGA-KIRC  TCGA-KIRP
+    supported_cluster
+    11                         2          0          0
+    20                         0         10         10
     """
     check_fraction("min_support", min_support, zero=True, one=True)
     check_choice("measure", measure, ("au", "bp", "si"))

@@ -117,12 +117,16 @@ def cv_lasso(
 
     Parameters
     ----------
-    adata, label
-        Samples in rows, and the column of `obs` with their classes; for survival, ``"vital_status"``.
+    adata
+        Samples in rows, genes in columns.
+    label
+        The column of `obs` with the classes; for survival, ``"vital_status"``.
     family
         ``"cox"`` for the time to the event, from ``obs["survival_days"]``. By default binomial or multinomial.
-    covariates, strata
-        For ``"cox"``: columns of `obs` that enter unpenalised, and one whose groups each get a baseline hazard.
+    covariates
+        For ``"cox"``: columns of `obs` that enter unpenalised.
+    strata
+        For ``"cox"``: a column of `obs` whose groups each get a baseline hazard.
     ties
         For ``"cox"``: ``"breslow"``, the default as in glmnet, or ``"efron"`` as in ``coxph``.
     penalty_factors
@@ -138,26 +142,42 @@ def cv_lasso(
     rule
         Whether ``lambda.min`` (``"min"``) or ``lambda.1se`` (``"1se"``) decides the selected genes.
     all_samples
-        As in `wilcoxon`.
-    seed, backend, n_jobs
-        Of the folds; ``"python"``, ``"r"`` (glmnet) or ``"auto"``; the cores to use.
-    mask_var, layer, key_added, copy
-        The genes to use; the layer that holds their values; the name of the results; whether to write them to a copy.
+        Also use normals, metastases and a patient's further samples, as suits a label such as the batch.
+    seed
+        Of the folds.
+    backend
+        ``"python"``, ``"r"`` (glmnet) or ``"auto"``.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``var["cv_lasso_selected"]``; ``varm["cv_lasso_min"]`` and ``"_1se"``
-    (coefficients by class; with two classes, the log-odds of the second; for survival, ``log_hazard``); and
-    ``uns["cv_lasso"]`` (``path``, ``lambda_min``, ``lambda_1se``, ``intercepts``, ``classes``, ``params``, and the
-    coefficients of any ``covariates``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["cv_lasso_selected"]``: whether the gene has a coefficient under `rule`.
+        - ``varm["cv_lasso_min"]`` and ``varm["cv_lasso_1se"]``: coefficients by class; with two classes, the log-odds
+          of the second; for survival, ``log_hazard``.
+        - ``uns["cv_lasso"]``: ``path``, ``lambda_min``, ``lambda_1se``, ``intercepts``, ``classes``, ``params``, and
+          the coefficients of any ``covariates``.
 
     Examples
     --------
     >>> import renalis as rn
-    >>> kirc = rn.datasets.kipan("TCGA-KIRC")
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :100].copy()
     >>> rn.tl.cv_lasso(kirc, "vital_status", family="cox", covariates=["stage", "age"])
-    >>> bool((kirc.uns["cv_lasso"]["covariates"]["min"] > 0).all())
-    True
+    >>> kirc.uns["cv_lasso"]["covariates"].round(2)
+                       min   1se
+    stage, per stage  0.73  0.74
+    age               0.04  0.04
     """
     _check_settings(alpha, loss, rule, seed)
     covariates = [covariates] if isinstance(covariates, str) else list(covariates)
@@ -248,20 +268,69 @@ def stability_lasso(
 ) -> AnnData | None:
     """Keep the genes that the cross-validated lasso selects again and again.
 
-    Each of `n_subsamples` draws of patients is cross-validated `n_fits` times. Draws and folds depend on
-    `seed` alone, not on `backend` or `n_jobs`. For `alpha`, `loss`, `rule` and `all_samples` see `cv_lasso`.
+    Draws and folds depend on `seed` alone, not on `backend` or `n_jobs`.
 
     Parameters
     ----------
-    min_frequency, min_subsamples
-        A gene stays if more than this fraction of fits select it in at least so many subsamples, by default 80%.
+    adata
+        Samples in rows, genes in columns.
+    label
+        The column of `obs` with the classes.
+    n_subsamples
+        Draws of patients.
+    n_fits
+        Cross-validations of each draw, each with new folds.
+    subsample_share
+        The fraction of patients in a draw.
+    min_frequency
+        A gene passes in a draw if more than this fraction of its fits select it.
+    min_subsamples
+        The number of draws in which a gene must pass; by default 80% of them.
+    folds
+        Of each cross-validation.
+    alpha
+        The lasso's fraction of the penalty; the rest is ridge.
+    loss
+        ``"deviance"`` or ``"class"`` (misclassification).
+    rule
+        Whether ``lambda.min`` (``"min"``) or ``lambda.1se`` (``"1se"``) decides a fit's genes.
     full_paths
         Follow every fold to the smallest penalty, even once its error has risen for good.
+    all_samples
+        Also use normals, metastases and a patient's further samples, as suits a label such as the batch.
+    seed
+        Of the draws and the folds.
+    backend
+        ``"python"``, ``"r"`` (glmnet) or ``"auto"``.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``var["lasso_selected"]``, ``"_frequency"`` (fraction of all fits),
-    ``"_subsamples"`` (how many it passed in) and ``uns["stability_lasso"]``.
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["lasso_selected"]``: whether the gene is kept.
+        - ``var["lasso_frequency"]``: the fraction of all fits that select it.
+        - ``var["lasso_subsamples"]``: the number of draws in which it passed.
+        - ``uns["stability_lasso"]``: the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.simulate(80, 0, 100)
+    >>> rn.pp.stage_labels(adata)
+    >>> rn.tl.stability_lasso(adata, "stage_group", n_subsamples=3, n_fits=3)
+    >>> adata.var.query("lasso_selected")["planted"].mode().tolist()
+    ['stage']
     """
     _check_settings(alpha, loss, rule, seed)
     check_count("n_subsamples", n_subsamples)

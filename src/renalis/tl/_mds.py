@@ -19,9 +19,34 @@ def mds(
 ) -> AnnData | None:
     """Place the samples in the plane by their Euclidean distances, as R's ``cmdscale`` does.
 
+    Parameters
+    ----------
+    adata
+        Samples in rows, genes in columns.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+
     Returns
     -------
-    A copy if `copy`. Writes ``obsm["X_mds"]`` and ``uns["mds"]`` (``variance_ratio``, ``n_genes``, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``obsm["X_mds"]``: two coordinates per sample.
+        - ``uns["mds"]``: each axis's ``variance_ratio``, ``n_genes`` and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()
+    >>> rn.tl.mds(adata)
+    >>> adata.uns["mds"]["variance_ratio"].round(2).tolist()
+    [0.3, 0.23]
     """
     import scanpy as sc  # type: ignore[import-untyped, unused-ignore]
 

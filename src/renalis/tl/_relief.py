@@ -49,11 +49,51 @@ def relief(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Weigh genes by `models.ReliefFk` or, unless `uneven`, by `models.ReliefF`, and select the `n_genes` best.
+    """Weigh genes by how well they tell near samples of different classes apart, and select the best.
+
+    Parameters
+    ----------
+    adata
+        Samples in rows, genes in columns.
+    label
+        The column of `obs` with the classes.
+    n_genes
+        How many to select; by default those of positive weight.
+    k
+        Neighbours from each class.
+    uneven
+        Use `models.ReliefFk`, whose numbers of neighbours follow the classes' sizes; else `models.ReliefF`.
+    all_samples
+        Also use normals, metastases and a patient's further samples, as suits a label such as the batch.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``var["relief_weight"]``, ``"_selected"`` (by default if positive) and ``uns["relief"]``.
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["relief_weight"]`` and ``var["relief_selected"]``.
+        - ``uns["relief"]``: the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::3, :500].copy()
+    >>> rn.tl.relief(adata, "project", n_genes=20)
+    >>> adata.var.nlargest(3, "relief_weight")[["relief_weight", "relief_selected"]].round(2)
+                  relief_weight  relief_selected
+    PHKA2_5256             0.23             True
+    CYYR1_116159           0.21             True
+    RASGRF2_5924           0.21             True
     """
     selector = (ReliefFk if uneven else ReliefF)(n_genes, k=k, n_jobs=n_jobs)
     found = weigh_genes(adata, compared_rows(adata, label, all_samples).labels, selector, mask_var, layer)

@@ -28,15 +28,42 @@ def wilcoxon(
 
     Parameters
     ----------
+    adata
+        Samples in rows, genes in columns.
+    label
+        The column of `obs` with the classes.
     groups
         The two classes of `label` to compare; needed if it has more.
     all_samples
         Also use normals, metastases and a patient's further samples, as suits a label such as the batch.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``var["wilcoxon_p"]``, ``"_fdr"`` (Benjamini-Hochberg), ``"_auroc"`` (the
-    probability that the second group's value is the higher) and ``uns["wilcoxon"]`` (``left_out``, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["wilcoxon_p"]`` and ``var["wilcoxon_fdr"]`` (Benjamini-Hochberg).
+        - ``var["wilcoxon_auroc"]``: the probability that the second group's value is the higher.
+        - ``uns["wilcoxon"]``: the number ``left_out`` for each reason, and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")
+    >>> rn.tl.wilcoxon(kirp, "vital_status", groups=["Alive", "Dead"])
+    >>> kirp.var.nsmallest(3, "wilcoxon_p")[["wilcoxon_auroc"]].round(2)
+                 wilcoxon_auroc
+    ACTG2_72               0.77
+    UAP1_6675              0.76
+    ASPM_259266            0.76
     """
     from scipy.stats import false_discovery_control
 
@@ -74,13 +101,45 @@ def wilcoxon_intervals(
 ) -> AnnData | None:
     """Give each class its interval for every gene, as R's ``wilcox.test(x, conf.int=TRUE)`` does.
 
-    `drop_zeros` leaves zeros out, as R does, which lifts the interval of a gene that is mostly not expressed. For
-    `all_samples` see `wilcoxon`.
+    Parameters
+    ----------
+    adata
+        Samples in rows, genes in columns.
+    label
+        The column of `obs` with the classes.
+    level
+        The confidence level.
+    drop_zeros
+        Leave zeros out, as R does, which lifts the interval of a gene that is mostly not expressed.
+    all_samples
+        Also use normals, metastases and a patient's further samples, as suits a label such as the batch.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``varm["intervals"]`` (``<class>_lower``, ``<class>_upper``) and
-    ``uns["wilcoxon_intervals"]`` (``left_out``, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``varm["intervals"]``: the columns ``<class>_lower`` and ``<class>_upper``.
+        - ``uns["wilcoxon_intervals"]``: the number ``left_out`` for each reason, and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :3].copy()
+    >>> rn.tl.wilcoxon_intervals(kirp, "vital_status")
+    >>> kirp.varm["intervals"].round(2)
+                     Alive_lower  Alive_upper  Dead_lower  Dead_upper
+    ARAP3_64411             6.22         6.54        6.68        7.58
+    GPRC5C_55890           12.35        12.51       12.10       12.48
+    RASGEF1C_255426         4.37         4.94        3.52        4.94
     """
     rows = compared_rows(adata, label, all_samples, min_per_class=0)
     if rows.labels.empty:

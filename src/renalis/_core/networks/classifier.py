@@ -20,12 +20,29 @@ class NetworkClassifier(Classifier):
         Width of each hidden layer.
     activation
         ``"rectifier"``, ``"tanh"`` or ``"maxout"``.
-    epochs, input_dropout, hidden_dropout, l1, l2
-        Passes over the data, dropout rates, and penalties on the weights.
+    epochs
+        Passes over the data.
+    input_dropout
+        The fraction of inputs dropped in training.
+    hidden_dropout
+        The fraction of hidden units dropped in training.
+    l1
+        The penalty on the weights' absolute values.
+    l2
+        The penalty on their squares.
     batch_size
         Rows to a step; h2o, which the paper used, takes one.
     random_state
         Seed of the initial weights, the order of rows and the dropout.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[:, :50]
+    >>> X, y = adata.X, adata.obs["project"]
+    >>> network = rn.models.NetworkClassifier([20], batch_size=8).fit(X[::2], y[::2])
+    >>> round(network.score(X[1::2], y[1::2]), 1)
+    0.9
     """
 
     hidden: Sequence[int] = TABLE_4.hidden
@@ -40,7 +57,28 @@ class NetworkClassifier(Classifier):
     random_state: int = 0
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train on the rows of `X`."""
+        """Standardise the features, and train the network.
+
+        Parameters
+        ----------
+        X
+            Samples x features.
+        y
+            Each sample's class.
+
+        Returns
+        -------
+        Self
+            The fitted network, with scikit-learn's ``predict``, ``predict_proba`` and ``score``.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> adata = rn.datasets.kipan()[::6, :50]
+        >>> network = rn.models.NetworkClassifier(epochs=1).fit(adata.X, adata.obs["project"])
+        >>> network.predict_proba(adata.X[:2]).shape
+        (2, 3)
+        """
         X, self.classes_, codes = validate_training(self, X, y, float)
         check_count("batch_size", self.batch_size)
         settings = self.get_params()

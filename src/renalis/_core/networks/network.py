@@ -19,7 +19,32 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 @dataclass(frozen=True)
 class NetworkSpec:
-    """The shape and training of one network. The defaults are the staging paper's Table 4."""
+    """The shape and training of one network. The defaults are the staging paper's Table 4.
+
+    Parameters
+    ----------
+    hidden
+        Width of each hidden layer.
+    activation
+        ``"rectifier"``, ``"tanh"`` or ``"maxout"``.
+    epochs
+        Passes over the data.
+    input_dropout
+        The fraction of inputs dropped in training.
+    hidden_dropout
+        The fraction of hidden units dropped in training.
+    l1
+        The penalty on the weights' absolute values.
+    l2
+        The penalty on their squares.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> spec = rn.models.NetworkSpec(hidden=[10, 10], activation="tanh")
+    >>> rn.models.StageClassifier(networks=spec).method
+    'paper'
+    """
 
     hidden: Sequence[int] = (5, 5)
     activation: str = "rectifier"

@@ -41,11 +41,23 @@ class ReliefF(SelectorMixin, BaseEstimator):
         Neighbours from each class, by Manhattan distance on features scaled to their range.
     n_drawn
         Samples whose neighbours are compared; by default all. The paper draws 10.
+    random_state
+        Seed of the samples drawn.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
 
     Attributes
     ----------
     feature_importances_
         The weights, from -1 to 1.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::3, :500]
+    >>> selector = rn.models.ReliefF(3).fit(adata.to_df(), adata.obs["project"])
+    >>> selector.get_feature_names_out().tolist()
+    ['RASGRF2_5924', 'CYYR1_116159', 'PHKA2_5256']
     """
 
     _uneven: ClassVar[bool] = False
@@ -58,7 +70,27 @@ class ReliefF(SelectorMixin, BaseEstimator):
     n_jobs: int = -1
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Weigh the columns of `X`."""
+        """Weigh the features.
+
+        Parameters
+        ----------
+        X
+            Samples x features.
+        y
+            Each sample's class.
+
+        Returns
+        -------
+        Self
+            The fitted selector.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> adata = rn.datasets.kipan()[::3, :4]
+        >>> rn.models.ReliefF().fit(adata.X, adata.obs["project"]).feature_importances_.round(2)
+        array([0.12, 0.04, 0.06, 0.07])
+        """
         X, _, codes = _validate(self, X, y, "n_features_to_select", "n_drawn")
         drawn = np.random.default_rng(self.random_state).permutation(len(X))[: self.n_drawn] if self.n_drawn else None
         self.feature_importances_ = relief_weights(
@@ -82,6 +114,26 @@ class ReliefFk(ReliefF):
     """`ReliefF` with fewer neighbours from the sample's own class, and more from each other one.
 
     With ``n_c`` of ``n`` samples in its class, they are ``k * n_c / n`` and ``k * n / (n - n_c)``, rounded.
+
+    Parameters
+    ----------
+    n_features_to_select
+        How many `transform` keeps; by default those of positive weight.
+    k
+        The number of neighbours that both are worked out from.
+    n_drawn
+        Samples whose neighbours are compared; by default all.
+    random_state
+        Seed of the samples drawn.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[::3, :500]
+    >>> rn.models.ReliefFk(20).fit_transform(adata.X, adata.obs["project"]).shape
+    (220, 20)
     """
 
     _uneven = True
@@ -101,11 +153,26 @@ class ReliefFkRF(Classifier):
         As in `ReliefFk`.
     weights_per_tree
         Weigh the features anew on each tree's sample, and not once on all rows.
+    random_state
+        Seed of the bootstrap samples and the features drawn.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
 
     Attributes
     ----------
-    feature_importances_, forest_
-        The ReliefFk weights on all rows; the trees as plain arrays, with their ``tree_weights``.
+    feature_importances_
+        The ReliefFk weights on all rows.
+    forest_
+        The trees as plain arrays, with their ``tree_weights``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[:, :100]
+    >>> X, y = adata.X, adata.obs["project"]
+    >>> forest = rn.models.ReliefFkRF(50).fit(X[::2], y[::2])
+    >>> round(forest.score(X[1::2], y[1::2]), 2)
+    0.94
     """
 
     n_estimators: int = 500
@@ -120,7 +187,27 @@ class ReliefFkRF(Classifier):
         return None
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Weigh the features and grow the trees."""
+        """Weigh the features and grow the trees.
+
+        Parameters
+        ----------
+        X
+            Samples x features.
+        y
+            Each sample's class.
+
+        Returns
+        -------
+        Self
+            The fitted forest, with scikit-learn's ``predict``, ``predict_proba`` and ``score``.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> adata = rn.datasets.kipan()[::3, :100]
+        >>> rn.models.ReliefFkRF(20).fit(adata.X, adata.obs["project"]).classes_.tolist()
+        ['TCGA-KICH', 'TCGA-KIRC', 'TCGA-KIRP']
+        """
         X, self.classes_, codes = _validate(self, X, y, "max_features")
         check_count("n_estimators", self.n_estimators)
         self.feature_importances_ = relief_weights(X, codes, k=self.k, uneven=True, n_jobs=self.n_jobs)
@@ -142,7 +229,31 @@ class ReliefFkRF(Classifier):
 class ReliefFkRFw(ReliefFkRF):
     """`ReliefFkRF` with each tree weighted by the inverse variance of its errors, out of bag.
 
-    The errors are those of its class probabilities, and their variance counts as at least `error_floor`.
+    Parameters
+    ----------
+    n_estimators
+        Trees, each unpruned and on a bootstrap sample.
+    max_features
+        Features to a tree, as in `ReliefFkRF`.
+    k
+        As in `ReliefFk`.
+    weights_per_tree
+        Weigh the features anew on each tree's sample, and not once on all rows.
+    random_state
+        Seed of the bootstrap samples and the features drawn.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    error_floor
+        The least that the variance counts as. The errors are those of a tree's class probabilities.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()[:, :100]
+    >>> X, y = adata.X, adata.obs["project"]
+    >>> forest = rn.models.ReliefFkRFw(50).fit(X[::2], y[::2])
+    >>> round(forest.score(X[1::2], y[1::2]), 2)
+    0.94
     """
 
     # Without it, a tree that makes no error would get an infinite weight.

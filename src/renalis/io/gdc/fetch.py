@@ -164,11 +164,21 @@ def fetch_tcga(
         Use the cache and make no connection.
     url
         Another server with the GDC's API; by default ``$RENALIS_GDC_URL`` or the GDC.
+    connections
+        Files to download at once.
 
     Returns
     -------
-    A row per file, named by its aliquot. ``uns["gdc"]`` has the ``projects``, the ``data_release`` and any
-    chosen ``sites``.
+    AnnData
+        A row per file, named by its aliquot. ``uns["gdc"]`` has the ``projects``, the ``data_release`` and any chosen
+        ``sites``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.io.fetch_tcga("TCGA-KIRP", unit="tpm")
+    >>> kirp.uns["unit"], kirp.uns["gdc"]["projects"]
+    ('tpm', ['TCGA-KIRP'])
     """
     names, sites = _project_ids(projects), _site_names(site)
     check_choice("unit", unit or "counts", dict.fromkeys(STAR_ASSAYS.values()))

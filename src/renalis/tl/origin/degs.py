@@ -122,13 +122,50 @@ def degs(
     """Find each cancer's differentially expressed genes, those of one cancer only, and the strongest of these.
 
     Primary tumours meet their cancer's normals, or the other cancers' tumours if it has fewer than three, in a Welch
-    t-test. A DEG passes Benjamini-Hochberg's `max_fdr` (0.05) and `min_log2_change` (1). Each cancer keeps the
-    `top_share` (0.05) of its specific genes by size of the change, and at least five genes.
+    t-test.
+
+    Parameters
+    ----------
+    adata
+        Samples of several cancers, on a log scale.
+    label
+        The column of `obs` that names each sample's cancer.
+    max_fdr
+        A DEG's Benjamini-Hochberg FDR is below this; by default 0.05.
+    min_log2_change
+        Its absolute log2 fold change is above this; by default 1.
+    top_share
+        The fraction of its specific genes that each cancer keeps, by size of the change; by default 0.05. It keeps at
+        least five.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``varm["degs"]`` (whether each gene is a DEG of each cancer), ``"_log2_change"`` and
-    ``"_fdr"``; ``var["degs_specific_to"]`` and ``"_top"``; and ``uns["degs"]`` (``counts``, ``notes``, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``varm["degs"]``: whether each gene is a DEG of each cancer.
+        - ``varm["degs_log2_change"]`` and ``varm["degs_fdr"]``: genes x cancers.
+        - ``var["degs_specific_to"]`` and ``var["degs_top"]``.
+        - ``uns["degs"]``: each cancer's ``counts`` of genes, ``notes`` and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()
+    >>> rn.tl.degs(adata, "project")
+    >>> adata.uns["degs"]["counts"]
+               degs  specific  top
+    TCGA-KICH  1151       431   22
+    TCGA-KIRC   972        45    5
+    TCGA-KIRP   924        36    5
     """
     found = find_degs(
         adata, label, mask_var, layer, max_fdr=max_fdr, min_log2_change=min_log2_change, top_share=top_share

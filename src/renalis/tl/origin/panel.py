@@ -55,12 +55,48 @@ def origin_panel(
     copy: bool = False,
     **settings: Any,
 ) -> AnnData | None:
-    """Choose the origin paper's genes: `degs` with these `settings`, then the `n_genes` (60) best by ReliefFk.
+    """Choose the origin paper's genes: the top genes of `degs`, then the best of those by ReliefFk.
+
+    Parameters
+    ----------
+    adata
+        Samples of several cancers, on a log scale.
+    label
+        The column of `obs` that names each sample's cancer.
+    n_genes
+        The size of the panel; by default 60.
+    k
+        Neighbours from each class, as in `relief`.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+    **settings
+        Of `degs`: ``max_fdr``, ``min_log2_change``, ``top_share`` and ``mask_var``.
 
     Returns
     -------
-    A copy if `copy`. Writes what `degs` and `relief` write, ``var["origin_panel"]`` and ``uns["origin_panel"]``
-    (``counts`` of each cancer's genes after each step, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["origin_panel"]``: whether the gene is in the panel.
+        - ``uns["origin_panel"]``: each cancer's ``counts`` of genes after each step, and the ``params``.
+        - All that `degs` and `relief` write.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.datasets.kipan()
+    >>> rn.tl.origin_panel(adata, "project", n_genes=15)
+    >>> adata.uns["origin_panel"]["counts"]
+               degs  specific  top  panel
+    TCGA-KICH  1151       431   22     11
+    TCGA-KIRC   972        45    5      3
+    TCGA-KIRP   924        36    5      1
     """
     found = choose_origin_panel(adata, label, layer, n_genes=n_genes, k=k, n_jobs=n_jobs, **settings)
     adata, key = result_holder(adata, copy), key_added or "origin_panel"

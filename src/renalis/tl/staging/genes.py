@@ -123,14 +123,47 @@ def stage_genes(
 ) -> AnnData | None:
     """Find genes that differ between normal and tumour, and between early and late, in one of four patterns.
 
-    A gene passes two Wilcoxon tests at `max_p` (0.05); then its early, late and normal intervals at `level` (0.95)
-    must not overlap, with normal at one end. Without normals only early and late are compared.
+    A gene passes two Wilcoxon tests; then its early, late and normal intervals must not overlap, with normal at one
+    end. Without normals only early and late are compared.
+
+    Parameters
+    ----------
+    adata
+        Tumours and any normals, on a log scale.
+    label
+        The column of `obs` with the pathological stage.
+    max_p
+        The largest p-value that passes; by default 0.05.
+    level
+        The confidence level of the intervals; by default 0.95.
+    drop_zeros
+        Leave zeros out of the intervals, as R does.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``var["stage_genes"]`` (passed), ``"_p_normal"``, ``"_p_stage"`` and ``"_pattern"``;
-    ``varm["stage_genes"]`` (the intervals); and ``uns["stage_genes"]`` (``counts`` of genes after each step,
-    ``n_normals``, ``notes``, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["stage_genes"]``: whether the gene passed.
+        - ``var["stage_genes_p_normal"]``, ``var["stage_genes_p_stage"]`` and ``var["stage_genes_pattern"]``.
+        - ``varm["stage_genes"]``: the intervals.
+        - ``uns["stage_genes"]``: ``counts`` of genes after each step, ``n_normals``, ``notes`` and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")
+    >>> rn.tl.stage_genes(kirp)
+    >>> kirp.uns["stage_genes"]["counts"]
+    {'tested': 2284, 'early_vs_late': 1141, 'intervals': 761}
     """
     found = filter_stage_genes(adata, label, mask_var, layer, max_p=max_p, level=level, drop_zeros=drop_zeros)
     return found.store(adata, key_added or "stage_genes", copy)
@@ -177,13 +210,52 @@ def substage_genes(
 ) -> AnnData | None:
     """Find genes that tell stage I from II, and III from IV.
 
-    A gene passes a Wilcoxon test at `max_p` (0.05), and one stage's lower quantile (`early_quantile`, 0.3, or
-    `late_quantile`, 0.25) lies above the other's matching upper quantile. A stage group with a single stage has no
-    such genes; it gets its most variable ones, so that its patients still have a dendrogram.
+    A gene passes a Wilcoxon test, and one stage's lower quantile lies above the other's matching upper quantile. A
+    stage group with a single stage has no such genes; it gets its most variable ones, so that its patients still have a
+    dendrogram.
+
+    Parameters
+    ----------
+    adata
+        Tumours on a log scale.
+    label
+        The column of `obs` with the pathological stage.
+    max_p
+        The largest p-value that passes; by default 0.05.
+    early_quantile
+        The lower quantile for I against II; by default 0.3.
+    late_quantile
+        The lower quantile for III against IV; by default 0.25.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``var["substage_early"]``, ``"_late"`` and ``uns["substage_genes"]`` (with ``notes``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["substage_early"]`` and ``var["substage_late"]``: whether the gene passed for that stage group.
+        - ``uns["substage_genes"]``: ``notes`` and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.pp.log2(rn.datasets.simulate(100, 0, 200), copy=True)
+    >>> rn.tl.substage_genes(adata)
+    >>> adata.var.groupby("planted", observed=True)[["substage_early", "substage_late"]].sum()
+                    substage_early  substage_late
+    planted
+    none                         1              0
+    stage                        0              0
+    substage_early              12              0
+    substage_late                0             12
+    tumour                       0              0
     """
     thresholds = {"max_p": max_p, "early_quantile": early_quantile, "late_quantile": late_quantile}
     chosen, notes = choose_substage_genes(adata, label, mask_var, layer, **thresholds)

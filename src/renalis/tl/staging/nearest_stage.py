@@ -99,16 +99,53 @@ def nearest_stage(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Give each sample the stage of its nearest reference patient, within the stage group in ``obs[half_key]``.
+    """Give each sample the stage of its nearest reference patient, within its stage group.
 
-    The sample is clustered (Euclidean, Ward.D2) with the `neighbour_share` (0.2) of that group's patients that
-    correlate best with it. Of those that join it first, the closest gives the stage. `reference` holds staged
-    patients on the same log scale, after `substage_genes`.
+    The sample is clustered (Euclidean, Ward.D2) with those of the group's patients that correlate best with it. Of
+    those that join it first, the closest gives the stage.
+
+    Parameters
+    ----------
+    adata
+        The samples to stage, on a log scale.
+    reference
+        Staged patients on the same scale, after `substage_genes`.
+    half_key
+        The column of ``adata.obs`` with each sample's stage group, early or late, such as a model's call.
+    label
+        The column of ``reference.obs`` with the pathological stage.
+    neighbour_share
+        The fraction of the group's patients to cluster with; by default 0.2.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``obs["substage"]``; ``obsm["substage"]``, each stage's fraction of the neighbours
-    within its group, with one patient added to each stage; and ``uns["nearest_stage"]``.
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``obs["substage"]``: I to IV.
+        - ``obsm["substage"]``: each stage's fraction of the neighbours within its group, with one patient added to each
+          stage.
+        - ``uns["nearest_stage"]``: the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.pp.log2(rn.datasets.simulate(100, 0, 200), copy=True)
+    >>> rn.pp.stage_labels(adata)
+    >>> new, reference = adata[:4].copy(), rn.tl.substage_genes(adata[4:], copy=True)
+    >>> rn.tl.nearest_stage(new, reference, "stage_group")
+    >>> new.obs[["stage_number", "substage"]]
+            stage_number substage
+    P0001-T          III      III
+    P0002-T            I        I
+    P0003-T            I        I
+    P0004-T            I        I
     """
     called, key = stage_groups(read_stages(adata, half_key)), key_added or "substage"
     substage, fractions = np.full(adata.n_obs, None), pd.DataFrame(index=adata.obs_names)
@@ -133,10 +170,41 @@ def stage_neighbours(
 ) -> AnnData:
     """The patients with which `nearest_stage` clusters one sample, ready for `bootstrap_cluster`.
 
+    Parameters
+    ----------
+    adata
+        Holds the sample, on a log scale.
+    reference
+        Staged patients on the same scale, after `substage_genes`.
+    sample
+        Its name in ``adata.obs_names``.
+    half
+        Its stage group: ``"early"`` or ``"late"``.
+    label
+        The column of ``reference.obs`` with the pathological stage.
+    neighbour_share
+        The fraction of the group's patients to take; by default 0.2.
+    layer
+        The layer that holds the values, if not ``X``.
+
     Returns
     -------
-    The neighbours and, last, the sample, on the genes of the stage group `half`. ``obs`` holds ``stage``,
-    ``correlation`` with the sample, and ``role``: ``neighbour``, ``nearest`` or ``patient``.
+    AnnData
+        AnnData The neighbours and, last, the sample, on the genes of the stage group `half`. ``obs`` holds ``stage``,
+        ``correlation`` with the sample, and ``role``: ``neighbour``, ``nearest`` or ``patient``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.pp.log2(rn.datasets.simulate(60, 0, 200), copy=True)
+    >>> reference = rn.tl.substage_genes(adata[1:], copy=True)
+    >>> rn.tl.stage_neighbours(adata, reference, "P0001-T", half="late").obs.round(2)
+            stage  correlation       role
+    P0045-T   III         0.91  neighbour
+    P0042-T   III         0.91    nearest
+    P0050-T   III         0.91  neighbour
+    P0036-T   III         0.91  neighbour
+    P0001-T   NaN         1.00    patient
     """
     check_choice("half", half, list(STAGE_GROUPS))
     if sample not in adata.obs_names:

@@ -78,13 +78,50 @@ def search_networks(
 ) -> AnnData | None:
     """Score networks for early against late on folds of these patients, and train the best on all of them.
 
-    `networks` is how many to draw from the grid (400), or the `NetworkSpec` or specs to try, such as `models.TABLE_4`.
-    The scores over the `folds` (5) rank them, but overstate accuracy if the genes were chosen on the same patients.
+    The scores rank the networks, but overstate accuracy if the genes were chosen on the same patients.
+
+    Parameters
+    ----------
+    adata
+        Tumours on a log scale.
+    label
+        The column of `obs` with the pathological stage.
+    networks
+        How many to draw from the grid, by default 400; or the `models.NetworkSpec` or specs to try, such as
+        ``models.TABLE_4``.
+    folds
+        Of the cross-validation; by default 5.
+    seed
+        Of the networks drawn, the folds and the training.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+    mask_var
+        The genes to use: a boolean column of `var`, a boolean per gene, or None for all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns["search_networks"]``: ``table`` (a row per network, best first),
-    ``accuracy_by_fold`` and ``weights`` of the best, ``genes`` and ``params``.
+    AnnData or None
+        A copy if `copy`. Writes ``uns["search_networks"]``:
+
+        - ``table``: a row per network with its settings, ``accuracy`` and ``auroc``, best first.
+        - ``accuracy_by_fold`` and ``weights`` of the best, its ``genes``, and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> adata = rn.pp.log2(rn.datasets.simulate(60, 0, 100), copy=True)
+    >>> specs = [rn.models.NetworkSpec(hidden=[10], epochs=epochs) for epochs in (1, 50)]
+    >>> rn.tl.search_networks(adata, networks=specs, folds=3, mask_var=adata.var["planted"] == "stage")
+    >>> adata.uns["search_networks"]["table"][["hidden", "epochs"]]
+      hidden  epochs
+    0     10      50
+    1     10       1
     """
     check_count("folds", folds, 2)
     check_logged(adata, layer)

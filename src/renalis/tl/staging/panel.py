@@ -59,12 +59,42 @@ def stage_panel(
     copy: bool = False,
     **settings: Any,
 ) -> AnnData | None:
-    """Choose the genes that tell early from late: `stage_genes`, then `stability_lasso`, with `settings` of either.
+    """Choose the genes that tell early from late: `stage_genes`, then `stability_lasso`.
+
+    Parameters
+    ----------
+    adata
+        Tumours and any normals, on a log scale.
+    label
+        The column of `obs` with the pathological stage.
+    mask_var
+        The genes to use: a boolean column of `var`, or a boolean per gene. By default all.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
+    **settings
+        Of either step, such as ``max_p``, ``n_subsamples``, ``n_fits`` or ``backend``.
 
     Returns
     -------
-    A copy if `copy`. Writes what both steps write, ``var["stage_panel"]``, ``"_tested"`` and ``uns["stage_panel"]``
-    (``counts`` of genes after each step, ``notes``, ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``var["stage_panel"]`` and ``var["stage_panel_tested"]``: whether the gene is in the panel, and whether it was
+          tested.
+        - ``uns["stage_panel"]``: ``counts`` of genes after each step, ``notes`` and the ``params``.
+        - All that both steps write.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :100].copy()
+    >>> rn.tl.stage_panel(kirp, n_subsamples=3, n_fits=3)
+    >>> kirp.uns["stage_panel"]["counts"]
+    {'tested': 100, 'early_vs_late': 59, 'intervals': 43, 'lasso': 12}
     """
     found, key = choose_stage_panel(adata, label, mask_var, layer, **settings), key_added or "stage_panel"
     adata = result_holder(adata, copy)
@@ -92,14 +122,42 @@ def panel_overlap(
 
     Parameters
     ----------
+    adata
+        The patients, after `stage_panel`.
+    n_splits
+        The number of sets.
     cohort
-        Where to draw the sets from, with the same genes and scale; by default `adata`. The paper draws
-        them from training and validation patients together.
+        Where to draw the sets from, with the same genes and scale; by default `adata`. The paper draws them from
+        training and validation patients together.
+    seed
+        Of the sets.
+    panel_key
+        The `key_added` of `stage_panel`, if it was given one.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``varm["panel_overlap"]`` (each set's panel) and ``uns["panel_overlap"]`` (``table`` of
-    ``n_genes``, ``n_shared``, ``share_of_panel`` and ``jaccard`` per set; ``params``).
+    AnnData or None
+        A copy if `copy`. Writes:
+
+        - ``varm["panel_overlap"]``: each set's panel.
+        - ``uns["panel_overlap"]``: a ``table`` of ``n_genes``, ``n_shared``, ``share_of_panel`` and ``jaccard`` per
+          set, and the ``params``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :100].copy()
+    >>> rn.tl.stage_panel(kirp, n_subsamples=3, n_fits=3)
+    >>> rn.tl.panel_overlap(kirp, n_splits=3)
+    >>> kirp.uns["panel_overlap"]["table"].round(1)
+           n_genes  n_shared  share_of_panel  jaccard
+    set_1        8         5             0.4      0.3
+    set_2        7         6             0.5      0.5
+    set_3        6         3             0.2      0.2
     """
     check_count("n_splits", n_splits, 2)
     recorded = stored_result(adata, "stage_panel", panel_key)["params"]
