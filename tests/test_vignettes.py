@@ -14,15 +14,24 @@ COHORTS = {
     "survival": (["TCGA-KIRC", "TCGA-KIRP"], 45, "coefficient_adjusted"),
     "origin": ([f"TCGA-{name}" for name in ("KIRC", "KIRP", "LUAD", "LUSC", "LIHC", "PAAD")], 15, "TCGA-PAAD"),
 }
+# Runs a vignette with each figure saved where it would be shown.
+SCRIPT = """
+import itertools, runpy, sys
+import matplotlib.pyplot as plt
+numbers = itertools.count()
+plt.show = lambda: (plt.savefig(f"{next(numbers)}.png"), plt.close())
+runpy.run_path(sys.argv[1])
+"""
 
 
 @pytest.mark.parametrize("name", COHORTS)
 def test_a_papers_cohort_runs_from_fetch_to_its_tables(name, serve_gdc, tmp_path):
     projects, n_tumours, expected = COHORTS[name]
     server = serve_gdc(projects, n_tumours)
-    settings = os.environ | {"RENALIS_VIGNETTE_GDC": "1", "RENALIS_VIGNETTE_OUTPUT": str(tmp_path)}
-    done = subprocess.run([sys.executable, VIGNETTES / f"{name}.py"], env=settings, capture_output=True, text=True)
+    settings = os.environ | {"RENALIS_VIGNETTE_GDC": "1", "MPLBACKEND": "agg"}
+    command = [sys.executable, "-c", SCRIPT, VIGNETTES / f"{name}.py"]
+    done = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert expected in done.stdout
     assert server.downloads()
-    assert len(list(tmp_path.glob(f"{name}-*.png"))) >= 3
+    assert len(list(tmp_path.glob("*.png"))) >= 3

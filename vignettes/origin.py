@@ -6,14 +6,22 @@
 #
 # The bundled cohort holds three kidney cancers and no normals, on genes that its source chose for telling those very
 # cancers apart. It shows the steps, and flatters every figure. `python vignettes/run.py --gdc origin` runs them on the
-# paper's six cancers.
+# paper's six cancers. To call your own samples with no training, use the [ready model](biopsy.md). The paper is:
+#
+# > [An improved random forest algorithm for tracing the origin of metastatic renal cancer tissues][paper].
+# > *Archives of Medical Science*.
+#
+# [paper]: https://www.archivesofmedicalscience.com/An-improved-random-forest-algorithm-for-tracing-the-origin-of-metastatic-renal-cancer,168973,0,2.html
 
 # %%
+import os
+
+import matplotlib.pyplot as plt
 import pandas as pd
-from common import FROM_GDC, panels, save
 
 import renalis as rn
 
+FROM_GDC = "RENALIS_VIGNETTE_GDC" in os.environ
 PROJECTS = [f"TCGA-{name}" for name in ("KIRC", "KIRP", "LUAD", "LUSC", "LIHC", "PAAD")]
 cohort = rn.io.fetch_tcga(PROJECTS, unit="fpkm") if FROM_GDC else rn.datasets.kipan()
 rn.pp.log2(cohort)
@@ -21,19 +29,19 @@ rn.pp.split(cohort, "project")
 training, validation = (cohort[cohort.obs["split"] == side].copy() for side in ("train", "validation"))
 
 # %% [markdown]
-# ## From all genes to 60 (Figure 5)
+# ## From all genes to a panel (Figure 5)
 #
-# Each cancer is tested against its normals or, where it has none, against the other cancers. The paper went from
-# 11,937 specific genes to the top 599, and then to 60.
+# Each cancer is tested against its normals or, where it has none, against the other cancers. The table counts each
+# cancer's differentially expressed genes (DEGs), those specific to it, the strongest of these, and those in the panel.
 
 # %%
 rn.tl.origin_panel(training)
 print(training.uns["origin_panel"]["counts"])
-left, middle, right = panels(3, width=4.8, height=4.6)
+_, (left, middle, right) = plt.subplots(1, 3, figsize=(14, 4.6), layout="constrained")
 rn.pl.volcano(training, "TCGA-KIRP", ax=left)
 rn.pl.deg_overlap(training, n_sets=14, ax=middle)
 rn.pl.relief_weights(training, n_genes=20, ax=right)
-save("origin-genes")
+plt.show()
 
 # %% [markdown]
 # ## Five classifiers, beside the paper
@@ -48,14 +56,15 @@ paper = pd.DataFrame(
     index=["SVM", "Decision tree", "Random forest", "ReliefFk_RFw"],
 )
 print(cohort.uns["compare_origin"]["table"].join(paper))
-for ax, classifier in zip(panels(2, width=4.6), ["Decision tree", "ReliefFk_RFw"], strict=True):
+_, axes = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")
+for ax, classifier in zip(axes, ["Decision tree", "ReliefFk_RFw"], strict=True):
     rn.pl.confusion(cohort, classifier, ax=ax)
-save("origin-confusion")
+plt.show()
 
 # %% [markdown]
 # ## A sample from another lab
 #
-# Such a sample comes in another unit, with some genes missing. The paper's forest then makes no call. The default
+# Such a sample often lacks some genes; here a third are dropped. The paper's forest then makes no call. The default
 # reads the ranks of many marker genes, so it keeps going, and says which genes decided.
 
 # %%
@@ -66,4 +75,4 @@ for model in (rn.models.OriginClassifier(method="paper"), rn.models.OriginClassi
 print(f"Accuracy of the default without a third of the genes: {elsewhere.uns['evaluate']['accuracy']:.3f}")
 print(model.predict(elsewhere[:3])[["sample", "prediction", "status", "ranking"]])
 rn.pl.gene_contributions(model.explain(elsewhere[:1]))
-save("origin-reasons")
+plt.show()

@@ -1,22 +1,32 @@
 # %% [markdown]
 # # Prognosis with COST-HDL
 #
-# COST-HDL squeezes a tumour's genes into 100 features with an autoencoder, and trains a classifier on them at the same
-# time, with a loss that favours the rare class. This reruns the paper on the 658 bundled kidney tumours, which have
-# 2,284 genes and no normals. `python vignettes/run.py --gdc prognosis` runs it on the paper's cohort.
+# COST-HDL (cost-sensitive hybrid deep learning) compresses a tumour's genes into deep features with an autoencoder,
+# and trains a classifier on them at the same time, with a loss that favours the rare class. This reruns the paper on
+# the bundled kidney tumours, which have only some of the genes and no normals.
+# `python vignettes/run.py --gdc prognosis` runs it on the paper's cohort. The numbers of tables and figures are the
+# paper's:
 #
-# It uses the row-space solver, which takes seconds. `CostHDL(solver="full")` is the paper's own schedule.
+# > Shon HS, Batbaatar E, Kim KO, Cha EJ, Kim K-A. Classification of Kidney Cancer Data Using Cost-Sensitive Hybrid Deep
+# > Learning Approach. *Symmetry* 2020, 12(1):154. [doi:10.3390/sym12010154](https://doi.org/10.3390/sym12010154)
+#
+# The default solver trains on principal components, which is quick. `CostHDL(method="paper")` is the paper's own
+# schedule. To predict the time to death, see the [survival signature](survival.md).
 
 # %%
+import os
+
+import matplotlib.pyplot as plt
 import pandas as pd
-from common import FROM_GDC, panels, save
 
 import renalis as rn
 
+FROM_GDC = "RENALIS_VIGNETTE_GDC" in os.environ
 PROJECTS = ["TCGA-KIRC", "TCGA-KIRP", "TCGA-KICH", "TARGET-WT"]
 cohort = rn.io.fetch_tcga(PROJECTS, unit="fpkm") if FROM_GDC else rn.datasets.kipan()
 rn.pp.split(cohort, "vital_status")
 training, validation = (cohort[cohort.obs["split"] == side].copy() for side in ("train", "validation"))
+print(f"{training.n_obs} training and {validation.n_obs} validation samples x {cohort.n_vars} genes")
 
 # %% [markdown]
 # ## Train, and watch the losses (Figure 9)
@@ -26,10 +36,10 @@ training, validation = (cohort[cohort.obs["split"] == side].copy() for side in (
 
 # %%
 model = rn.models.CostHDL().fit(training, "vital_status")
-left, right = panels(2, width=5)
+_, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 rn.pl.loss_curves(model, ax=left)
 rn.pl.gene_contributions(model.class_genes(12).query("`class` == 'Dead'"), ax=right)
-save("prognosis-training")
+plt.show()
 
 # %% [markdown]
 # ## Deep features beside PCA and LASSO (Figure 5)
@@ -38,9 +48,10 @@ save("prognosis-training")
 
 # %%
 rn.tl.feature_maps(validation, model, training=training)
-for ax, features in zip(panels(3), ["deep", "pca", "lasso"], strict=True):
+_, axes = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
+for ax, features in zip(axes, ["deep", "pca", "lasso"], strict=True):
     rn.pl.feature_map(validation, features, ax=ax)
-save("prognosis-features")
+plt.show()
 
 # %% [markdown]
 # ## The losses and the 20 baselines (Tables 5 to 9)
@@ -57,7 +68,7 @@ print(tables["classifiers"].set_index(["classifier", "features", "sampling", "la
 # %% [markdown]
 # ## Beside the paper
 #
-# Macro F1. The paper's figures are from one split of 1,157 files, in which a patient's tumour and normal probably fell
+# Macro F1. The paper's figures are from one split of its files, in which a patient's tumour and normal probably fell
 # on both sides and the normals kept their patient's labels. Ours are means over patient-wise folds of tumours alone.
 # Its kernel SVM only ever gave the majority class; ours has its inputs scaled.
 
@@ -80,6 +91,7 @@ rn.tl.evaluate(cohort, rn.models.CostHDL(), "death_within_3_years", repeats=1)
 result = cohort.uns["evaluate"]
 print(result["comparison"][["auroc", "auroc_lower", "auroc_upper", "macro_f1"]])
 print(result["survival"]["table"].drop(columns=["c_index_lower", "c_index_upper"]))
-for ax, project in zip(panels(3), [None, "TCGA-KIRC", "TCGA-KIRP"], strict=True):
+_, axes = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
+for ax, project in zip(axes, [None, "TCGA-KIRC", "TCGA-KIRP"], strict=True):
     rn.pl.survival(cohort, project=project, ax=ax)
-save("prognosis-survival")
+plt.show()

@@ -1,12 +1,12 @@
 # %% [markdown]
 # # renalis in a scanpy workflow
 #
-# renalis reads and writes AnnData, so it takes three lines of a workflow: train, annotate, plot. The data are the 658
+# renalis reads and writes AnnData, so it takes three lines of a workflow: train, annotate, plot. The data are the
 # bundled kidney tumours. A model sees half of the patients, and the plots show the other half.
 
 # %%
+import matplotlib.pyplot as plt
 import scanpy as sc
-from common import panels, save
 
 import renalis as rn
 
@@ -23,14 +23,15 @@ training, adata = (cohort[cohort.obs["split"] == side].copy() for side in ("trai
 # %%
 rn.tl.annotate(adata, rn.models.StageClassifier().fit(training), key_added="stage")
 sc.pp.pca(adata)
-for ax, column in zip(panels(3, width=4.8), ["project", "stage_p_late", "stage_status"], strict=True):
+_, axes = plt.subplots(1, 3, figsize=(14, 4), layout="constrained")
+for ax, column in zip(axes, ["project", "stage_p_late", "stage_status"], strict=True):
     sc.pl.pca(adata, color=column, ax=ax, show=False)
-save("scanpy-pca")
+plt.show()
 
 # %% [markdown]
 # ## UMAP of the deep features
 #
-# A `CostHDL` also writes its 100 deep features to `obsm`. They were trained to rebuild the genes and to tell who died,
+# A `CostHDL` also writes its deep features to `obsm`. They were trained to rebuild the genes and to tell who died,
 # so risk runs along this map.
 
 # %%
@@ -38,9 +39,10 @@ model = rn.models.CostHDL().fit(training, "vital_status")
 rn.tl.annotate(adata, model)
 sc.pp.neighbors(adata, use_rep="X_renalis")
 sc.tl.umap(adata)
-for ax, column in zip(panels(3, width=4.8), ["project", "renalis_p_Dead", "vital_status"], strict=True):
+_, axes = plt.subplots(1, 3, figsize=(14, 4), layout="constrained")
+for ax, column in zip(axes, ["project", "renalis_p_Dead", "vital_status"], strict=True):
     sc.pl.umap(adata, color=column, ax=ax, show=False)
-save("scanpy-umap")
+plt.show()
 
 # %% [markdown]
 # ## The genes behind each class, in scanpy's own plot
@@ -49,5 +51,6 @@ save("scanpy-umap")
 
 # %%
 genes = model.class_genes(6).groupby("class")["gene"].agg(list).to_dict()
-sc.pl.matrixplot(adata, genes, groupby=["project", "renalis_prediction"], standard_scale="var", show=False)
-save("scanpy-genes")
+called = adata[adata.obs["renalis_prediction"].notna()].copy()  # a sample unlike the training ones has no call
+sc.pl.matrixplot(called, genes, groupby=["project", "renalis_prediction"], standard_scale="var", show=False)
+plt.show()

@@ -1,17 +1,27 @@
 # %% [markdown]
 # # Staging papillary kidney cancer, step by step
 #
-# Can a tumour's expression tell whether it has spread beyond the kidney? The staging paper narrows 57,035 genes to a
-# panel, trains a network on it, and finds the sub-stage by clustering. This reruns it on the 274 bundled TCGA-KIRP
-# tumours, which have 2,284 genes and no normals. `python vignettes/run.py --gdc staging` runs it on the paper's cohort.
+# Can a tumour's expression tell whether it has spread beyond the kidney? The staging paper narrows all genes to a
+# panel, trains a network on it, and finds the sub-stage by clustering. This reruns it on the bundled papillary renal
+# cell carcinomas (TCGA-KIRP), which have only some of the genes and no normals.
+# `python vignettes/run.py --gdc staging` runs it on the paper's cohort. The numbers of tables, figures and sections are
+# the paper's:
+#
+# > Lee S, Jung J, Park I, Park K, Kim D-S. A deep learning and similarity-based hierarchical clustering approach for
+# > pathological stage prediction of papillary renal cell carcinoma. *Computational and Structural Biotechnology
+# > Journal* 2020, 18:2639-2646.
 
 # %%
+import os
+
+import matplotlib.pyplot as plt
 import pandas as pd
-from common import FROM_GDC, panels, save
 
 import renalis as rn
 
+FROM_GDC = "RENALIS_VIGNETTE_GDC" in os.environ
 cohort = rn.io.fetch_tcga("TCGA-KIRP", unit="fpkm") if FROM_GDC else rn.datasets.kipan("TCGA-KIRP")
+print(f"{cohort.n_obs} samples x {cohort.n_vars} genes")
 
 # %% [markdown]
 # ## Set a fifth of the patients aside
@@ -27,20 +37,30 @@ print(cohort.obs.groupby(["stage_number", "split"], observed=True).size().unstac
 
 # %% [markdown]
 # ## From all genes to a panel (Table 3, Figure 1)
+#
+# Wilcoxon tests and their confidence intervals keep the genes that differ between early (I, II) and late (III, IV)
+# tumours. Of those, the panel has the ones that a lasso selects again and again. The maps show the patients on the
+# genes of each step.
 
 # %%
 rn.pp.filter_low_expression(training)
 rn.tl.stage_panel(training, mask_var="expressed")
 print(training.uns["stage_panel"]["counts"])
 
-for ax, genes in zip(panels(3), ["expressed", "stage_genes", "stage_panel"], strict=True):
+_, axes = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
+for ax, genes in zip(axes, ["expressed", "stage_genes", "stage_panel"], strict=True):
     rn.tl.mds(training, mask_var=genes)
     rn.pl.mds(training, "stage_number", ax=ax)
-save("staging-mds")
+plt.show()
+
+# %% [markdown]
+# Each gene of the panel has its interval in early and late tumours, and the fraction of lasso fits that chose it.
+
+# %%
 rn.pl.intervals(training, training.var_names[training.var["stage_panel"]])
-save("staging-intervals")
+plt.show()
 rn.pl.lasso_frequency(training)
-save("staging-lasso")
+plt.show()
 
 # %% [markdown]
 # ## Five classifiers on that panel (Table 5)
@@ -50,7 +70,7 @@ save("staging-lasso")
 
 # %%
 rn.tl.compare_classifiers(training, validation)
-print(training.uns["compare_classifiers"]["table"].round(3).to_string())
+print(training.uns["compare_classifiers"]["table"].drop(columns="settings").T.round(2))
 
 # %% [markdown]
 # ## Would other patients give the same panel? (section 3.2)
@@ -61,10 +81,13 @@ print(training.uns["compare_classifiers"]["table"].round(3).to_string())
 rn.tl.panel_overlap(training, cohort=cohort)
 print(training.uns["panel_overlap"]["table"].round(2))
 rn.pl.panel_overlap(training)
-save("staging-overlap")
+plt.show()
 
 # %% [markdown]
 # ## The same steps as one model, and a patient's dendrogram (Figure 3)
+#
+# The network calls early or late. The patient is then clustered with the most similar training patients of that stage
+# group, and takes the stage of the nearest. The table sets the true stage against that call.
 
 # %%
 model = rn.models.StageClassifier(method="paper").fit(training)
@@ -72,7 +95,7 @@ rn.tl.annotate(validation, model)
 print(validation.obs.groupby(["stage_number", "renalis_substage"], observed=False).size().unstack())
 (tree,) = model.dendrograms(validation[:1]).values()
 rn.pl.dendrogram(tree)
-save("staging-dendrogram")
+plt.show()
 
 # %% [markdown]
 # ## Patients with no pathological stage (section 3.5)
@@ -90,8 +113,8 @@ print(calls.groupby([known, "prediction"], observed=True).size().unstack(fill_va
 # ## Beside the paper
 #
 # The last row is the default stage classifier on the same split. The figures differ from the paper's for two reasons.
-# Fifty patients give an AUROC only to within about 0.1, so no row here is shown to beat another; over many folds the
-# two recipes average 0.80 and 0.86. And the bundled genes are few, and were chosen for telling subtypes apart.
+# So few validation patients give wide intervals, so no row here is shown to beat another; [Accuracy](../accuracy.md)
+# compares the recipes over many folds. And the bundled genes are few, and were chosen for telling subtypes apart.
 
 # %%
 figures = {"the paper": {"auroc": 0.933}}

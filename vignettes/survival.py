@@ -2,14 +2,18 @@
 # # A prognostic signature, from discovery to a 20-gene panel
 #
 # This finds a signature in the bundled clear cell kidney cancers, asks whether it adds to stage and age, validates it
-# on the papillary cancers, which it never saw, and cuts it to a panel. The bundled cohort has 2,284 genes.
-# `python vignettes/run.py --gdc survival` runs it on all genes.
+# on the papillary cancers, which it never saw, and cuts it to a panel. The bundled cohort has only some of the genes.
+# `python vignettes/run.py --gdc survival` runs it on all genes. [Survival](../survival.md) explains the method and
+# each column.
 
 # %%
-from common import FROM_GDC, panels, save
+import os
+
+import matplotlib.pyplot as plt
 
 import renalis as rn
 
+FROM_GDC = "RENALIS_VIGNETTE_GDC" in os.environ
 if FROM_GDC:
     discovery, validation = (rn.io.fetch_tcga([project]) for project in ("TCGA-KIRC", "TCGA-KIRP"))
 else:
@@ -31,10 +35,10 @@ rn.tl.evaluate(discovery, recipe)
 result = discovery.uns["evaluate"]
 print(result["comparison"][FIGURES])
 print(result["hazard_ratios"][RATIOS].to_string(index=False))
-left, right = panels(2, width=6.2, height=4.4)
+_, (left, right) = plt.subplots(1, 2, figsize=(12, 4.4), layout="constrained")
 rn.pl.survival(discovery, ax=left)
 rn.pl.hazard_ratios(discovery, ax=right)
-save("survival-discovery")
+plt.show()
 
 # %% [markdown]
 # ## Does it hold in another cohort?
@@ -51,9 +55,10 @@ result = validation.uns["evaluate"]
 print(result["comparison"][FIGURES])
 print(result["hazard_ratios"][RATIOS].to_string(index=False))
 print({status: f"{fraction:.0%}" for status, fraction in result["status"].items()})
-for plot, ax in zip((rn.pl.survival, rn.pl.auc_over_time, rn.pl.calibration), panels(3, height=4.4), strict=True):
+_, axes = plt.subplots(1, 3, figsize=(13, 4.4), layout="constrained")
+for plot, ax in zip((rn.pl.survival, rn.pl.auc_over_time, rn.pl.calibration), axes, strict=True):
     plot(validation, ax=ax)
-save("survival-validation")
+plt.show()
 
 # %% [markdown]
 # ## How few genes will do?
@@ -64,10 +69,10 @@ save("survival-validation")
 small = rn.models.SurvivalModel(covariates=clinical, n_genes=20)
 rn.tl.evaluate(discovery, small, repeats=1, key_added="panel")
 print(discovery.uns["panel"]["panel_sizes"].to_string(index=False))
-left, right = panels(2, width=5)
+_, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 rn.pl.panel_sizes(discovery, key="panel", ax=left)
 rn.pl.gene_stability(discovery, key="panel", ax=right)
-save("survival-panel")
+plt.show()
 
 # %% [markdown]
 # ## The panel, and one patient
@@ -82,4 +87,4 @@ print(small.coefficients().to_string(index=False))
 table = small.predict(tumours[:3, small.genes_.index])
 print(table.drop(columns=["model", "reason", "stratum", "gene_score"]).to_string(index=False))
 rn.pl.survival_curves(table.dropna(subset="risk_group")[:1], small)
-save("survival-patient")
+plt.show()
