@@ -55,7 +55,7 @@ def run_python(name):
     notebook.cells.insert(0, new_code_cell(SETUP))
     with tempfile.TemporaryDirectory() as folder:
         NotebookClient(notebook, kernel_name="python3", coalesce_streams=True).execute(cwd=folder)
-        for report in Path(folder).glob("*.html"):
+        for report in Path(folder).rglob("report.html"):
             shutil.copy(report, PAGES / name)
     (PAGES / f"{name}.md").write_text("\n\n".join(blocks(notebook, name)) + "\n", encoding="utf-8")
 
