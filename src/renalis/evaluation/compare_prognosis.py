@@ -145,7 +145,7 @@ def compare_prognosis(
     Examples
     --------
     >>> import renalis as rn
-    >>> adata = rn.datasets.kipan()[::8, :50].copy()
+    >>> adata = rn.datasets.kipan()[::8, :500].copy()
     >>> model = rn.models.CostHDL(hidden=[16, 8], epochs=2)  # tiny, to be quick
     >>> rn.tl.compare_prognosis(adata, model, "vital_status", folds=2)
     >>> adata.uns["compare_prognosis"]["losses"].columns.tolist()

@@ -99,7 +99,7 @@ def feature_maps(
     Examples
     --------
     >>> import renalis as rn
-    >>> cohort = rn.datasets.kipan()[:, :100]
+    >>> cohort = rn.datasets.kipan()[:, :500]
     >>> training, new = cohort[::4].copy(), cohort[1::20].copy()
     >>> model = rn.models.CostHDL(hidden=[32, 8], epochs=5).fit(training, "project")
     >>> rn.tl.feature_maps(new, model, training=training)

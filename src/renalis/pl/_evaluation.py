@@ -47,7 +47,7 @@ def roc(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Ax
     Examples
     --------
     >>> import renalis as rn
-    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500].copy()
     >>> rn.tl.evaluate(kirp, rn.models.StageClassifier(), folds=3, repeats=1, baselines=False)
     >>> ax = rn.pl.roc(kirp)
     """
@@ -95,7 +95,7 @@ def calibration(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
     Examples
     --------
     >>> import renalis as rn
-    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :300].copy()
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :500].copy()
     >>> rn.tl.evaluate(kirc, rn.models.StageClassifier(), folds=2, repeats=1, baselines=False)
     >>> ax = rn.pl.calibration(kirc)
     """
@@ -142,7 +142,7 @@ def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None 
     Examples
     --------
     >>> import renalis as rn
-    >>> adata = rn.datasets.kipan()[::2, :300].copy()
+    >>> adata = rn.datasets.kipan()[::2, :500].copy()
     >>> rn.tl.evaluate(adata, rn.models.OriginClassifier(), folds=2, repeats=1, baselines=False)
     >>> ax = rn.pl.confusion(adata)
     """
@@ -204,7 +204,7 @@ def gene_stability(adata: AnnData, *, n_genes: int = 20, key: str | None = None,
     Examples
     --------
     >>> import renalis as rn
-    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500].copy()
     >>> rn.tl.evaluate(kirp, rn.models.StageClassifier(), folds=3, repeats=1, baselines=False)
     >>> ax = rn.pl.gene_stability(kirp)
     """

@@ -39,7 +39,7 @@ def loss_curves(model: Any, *, ax: Axes | None = None) -> Axes:
     Examples
     --------
     >>> import renalis as rn
-    >>> model = rn.models.CostHDL(hidden=[64, 16], epochs=30).fit(rn.datasets.kipan()[::2, :200], "project")
+    >>> model = rn.models.CostHDL(hidden=[64, 16], epochs=30).fit(rn.datasets.kipan()[::2, :500], "project")
     >>> ax = rn.pl.loss_curves(model)
     """
     if not isinstance(model := load(model), CostHDL) or "history_" not in vars(model):

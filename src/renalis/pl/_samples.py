@@ -86,7 +86,7 @@ def feature_map(
     Examples
     --------
     >>> import renalis as rn
-    >>> cohort = rn.datasets.kipan()[:, :100]
+    >>> cohort = rn.datasets.kipan()[:, :500]
     >>> training, new = cohort[::4].copy(), cohort[1::8].copy()
     >>> model = rn.models.CostHDL(hidden=[32, 8], epochs=20).fit(training, "project")
     >>> rn.tl.feature_maps(new, model, training=training)

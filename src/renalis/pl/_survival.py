@@ -78,7 +78,7 @@ def survival(adata: AnnData, *, project: str | None = None, key: str | None = No
     Examples
     --------
     >>> import renalis as rn
-    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :300].copy()
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :500].copy()
     >>> rn.tl.evaluate(kirc, rn.models.SurvivalModel(), folds=2, repeats=1, baselines=False)
     >>> ax = rn.pl.survival(kirc)
     """
@@ -139,7 +139,7 @@ def hazard_ratios(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
     Examples
     --------
     >>> import renalis as rn
-    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :300].copy()
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :500].copy()
     >>> model = rn.models.SurvivalModel(covariates=["stage", "age"])
     >>> rn.tl.evaluate(kirc, model, folds=2, repeats=1, baselines=False)
     >>> ax = rn.pl.hazard_ratios(kirc)
@@ -188,7 +188,7 @@ def auc_over_time(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
     Examples
     --------
     >>> import renalis as rn
-    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500].copy()
     >>> rn.tl.evaluate(kirp, rn.models.SurvivalModel(), folds=2, repeats=1)
     >>> ax = rn.pl.auc_over_time(kirp)
     """
@@ -223,7 +223,7 @@ def panel_sizes(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
     Examples
     --------
     >>> import renalis as rn
-    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :300].copy()
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500].copy()
     >>> rn.tl.evaluate(kirp, rn.models.SurvivalModel(n_genes=20), folds=2, repeats=1)
     >>> ax = rn.pl.panel_sizes(kirp)
     """
