@@ -32,6 +32,7 @@ KNIT = """
 a <- commandArgs(TRUE)
 knitr::opts_knit$set(base.dir = a[2])
 knitr::opts_chunk$set(fig.path = paste0(a[3], "/"), fig.cap = "", dpi = 96, error = FALSE)
+knitr::opts_chunk$set(class.output = c("text", "output"))
 invisible(knitr::knit(a[1], file.path(a[2], paste0(a[3], ".md")), quiet = TRUE))
 """
 
