@@ -65,7 +65,7 @@ plt.show()
 # ## A sample from another lab
 #
 # Such a sample often lacks some genes; here a third are dropped. The paper's forest then makes no call. The default
-# reads the ranks of many marker genes, so it keeps going, and says which genes decided.
+# reads many genes and was trained on simulated biopsies, so it keeps going, and says which genes decided.
 
 # %%
 elsewhere = validation[:, [number % 3 > 0 for number in range(validation.n_vars)]].copy()

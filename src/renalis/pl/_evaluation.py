@@ -143,7 +143,7 @@ def confusion(adata: AnnData, classifier: str | None = None, *, key: str | None 
     --------
     >>> import renalis as rn
     >>> adata = rn.datasets.kipan()[::2, :500].copy()
-    >>> rn.tl.evaluate(adata, rn.models.OriginClassifier(), folds=2, repeats=1, baselines=False)
+    >>> rn.tl.evaluate(adata, rn.models.OriginClassifier(method="ranks"), folds=2, repeats=1, baselines=False)
     >>> ax = rn.pl.confusion(adata)
     """
     if classifier is None:
