@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import renalis as rn
+from renalis._data.genes import match_genes
 from renalis.cli import main
 
 ANSWERS = ["origin", "stage", "risk_group", "survival_5y"]
@@ -16,7 +17,12 @@ def batch(other_lab):
     kidneys, melanomas = other_lab("kidney_msk"), other_lab("melanoma_gide")
     normal = (kidneys.obs["sample_type"] == "Solid Tissue Normal").to_numpy()
     tumour, healthy = kidneys[~normal].X[1], kidneys[normal].X[0]
-    melanoma = melanomas.to_df().iloc[0].reindex(kidneys.var_names).fillna(0)
+    melanoma = (
+        match_genes(melanomas.var, kidneys.var_names)
+        .map(2 ** melanomas.to_df().iloc[0] - 1)
+        .reindex(kidneys.var_names)
+        .fillna(0)
+    )
     failed = np.random.default_rng(0).poisson(tumour / 100) * 90.0
     names = ["tumour", "healthy", "melanoma", "failed", "empty"]
     x = np.array([tumour, healthy, melanoma, failed, 0 * tumour], np.float32)
@@ -48,6 +54,12 @@ def test_a_metastasis_is_not_staged_and_a_wrong_label_is_named(batch):
     assert table[ANSWERS[1:]].isna().all(axis=None)
     assert "not taken from the kidney" in table["survival_reason"][0]
     assert table["note"][1] == "is labelled a tumour, but looks like normal tissue"
+
+
+def test_a_kidney_cancer_in_liver_may_be_a_metastasis(other_lab):
+    (row,) = rn.profile(other_lab("kidney_miao")[["RCC_18_T_SCR"]]).to_dict("records")
+    assert (row["origin"], row["host_tissue"], row["stage_status"]) == ("TCGA-KIRC", "liver", "uncertain")
+    assert row["survival_reason"].startswith("may be a metastasis, as it holds much normal liver")
 
 
 def test_the_command_takes_stage_and_age_from_a_sheet_and_writes_the_page(batch, shared, tmp_path):

@@ -219,4 +219,5 @@ def from_summarized_experiment(experiment: Any, unit: str | None = None) -> AnnD
     >>> adata.shape, adata.uns["unit"]
     ((20, 100), 'counts')
     """
-    return read_inputs([take_apart(experiment)], None, ReadContext(unit))
+    context = ReadContext(unit)
+    return read_inputs([take_apart(experiment, context)], None, context)
