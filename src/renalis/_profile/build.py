@@ -84,13 +84,19 @@ def build_models(
         Gets ``<name>.renalis`` and the card ``<name>.md`` for each model. Give it to `profile` as `models`.
     origin
         Also build ``pan-cancer-origin`` from all 33 projects, a download of about 48 GB; without it, about 4 GB.
-    cache, offline, url
-        As in `io.fetch_tcga`.
+    cache
+        A folder for the downloads; by default ``$RENALIS_CACHE`` or the user's cache folder.
+    offline
+        Use the cache and make no connection.
+    url
+        Another server with the GDC's API; by default ``$RENALIS_GDC_URL`` or the GDC.
 
     Examples
     --------
-    >>> rn.build_models("models")  # doctest: +SKIP
-    >>> rn.profile(adata, models="models")  # doctest: +SKIP
+    >>> import renalis as rn
+    >>> rn.build_models("models")
+    >>> rn.models.load("models/kirc-stage.renalis").name
+    'kirc-stage (GDC)'
     """
     check_writable(folder, folder=True)
     options = {"cache": cache, "offline": offline, "url": url}

@@ -172,21 +172,27 @@ def profile(
         ``biopsy_site`` and ``sample_type`` tell a metastasis.
     models
         The folder of `build_models`, instead of the ready models.
-    unit, layer
-        The unit of the values, unless the data state it; the layer that holds them, if not ``X``.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
 
     Returns
     -------
-    A row per ``sample``: its ``library`` (ok, poor or too few genes) and ``tissue`` (tumour or normal); then
-    ``origin``, ``stage`` and ``risk_group`` with ``survival_1y``, ``_3y`` and ``_5y``. Each of the three has its
-    figures, ``_status``, ``_reason`` and ``_model``; one that does not apply has only the reason. The manual's page on
-    the profile lists the columns.
+    DataFrame
+        A row per ``sample``: its ``library`` (ok, poor or too few genes) and ``tissue`` (tumour or normal); then
+        ``origin``, ``stage`` and ``risk_group`` with ``survival_1y``, ``_3y`` and ``_5y``. Each of the three has its
+        figures, ``_status``, ``_reason`` and ``_model``; one that does not apply has only the reason. The manual's page
+        on the profile lists the columns.
 
     Examples
     --------
     >>> import renalis as rn
-    >>> table = rn.profile(rn.datasets.kipan("TCGA-KIRC")[:3])
-    >>> table["origin_name"].tolist()
-    ['clear cell RCC', 'clear cell RCC', 'clear cell RCC']
+    >>> tumours = rn.datasets.kipan()[::300]  # the ready models learned from these
+    >>> rn.profile(tumours)[["sample", "origin_name", "stage", "survival_5y"]].round(2)
+             sample     origin_name  stage  survival_5y
+    0  TCGA-2K-A9WE   papillary RCC  early         0.88
+    1  TCGA-BP-5195  clear cell RCC  early         0.88
+    2  TCGA-O9-A75Z   papillary RCC  early         0.96
     """
     return Profile.of(in_memory(adata, unit, layer, strict=False), models).table

@@ -156,15 +156,21 @@ def evaluate(
 
     Parameters
     ----------
+    adata
+        Samples in rows, with their labels in `obs`.
     model
         A renalis model, its file, a ready model's name, or a scikit-learn classifier, which gets log values.
     label
-        By default the model's usual one or, if it is scored as it is, the one that it learned.
-    folds, repeats
-        By default 5 and 3.
-    batch, hold_out_batches
-        The column of `obs` that holds the batches, by default one so named, the input file or TCGA's site; and
-        whether each fold holds out whole batches.
+        The column of `obs` to predict. By default the model's usual one or, if it is scored as it is, the one that it
+        learned.
+    folds
+        Folds of patients; by default 5.
+    repeats
+        How often the folds are drawn anew; by default 3.
+    batch
+        The column of `obs` that holds the batches; by default one so named, the input file or TCGA's site.
+    hold_out_batches
+        Make each fold hold out whole batches.
     external
         Instead of folds, train on all of `adata` and score this cohort, less the patients and profiles that both hold.
     refit
@@ -173,14 +179,42 @@ def evaluate(
         Also score the majority answer, a ridge model and, where they apply, the subtype, stage and batch alone.
     gene_sets
         A GMT file, or a mapping from names to genes: also fit the model to all of `adata`, for its ``pathways``.
+    seed
+        Of the folds and the bootstrap intervals.
     n_jobs
         Folds to run at once, through joblib and its backend. renalis models already use every core within a fold.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    key_added
+        A name for the results, in place of the default names below.
+    copy
+        Write to a copy and return it, instead of changing `adata`.
 
     Returns
     -------
-    A copy if `copy`. Writes ``uns["evaluate"]``: ``accuracy``, ``balanced_accuracy``, ``macro_f1``, ``auroc``,
-    ``pr_auc``, ``brier`` and ``macro_precision`` (means over folds, of every sample), and the tables that the
-    manual's page on evaluation describes. For a `models.SurvivalModel`: ``c_index`` and what the page on survival does.
+    AnnData or None
+        A copy if `copy`. Writes ``uns["evaluate"]``:
+
+        - For a classifier: ``accuracy``, ``balanced_accuracy``, ``macro_f1``, ``auroc``, ``pr_auc``, ``brier`` and
+          ``macro_precision``, as means over folds, of every sample.
+        - For a `models.SurvivalModel`: ``c_index``, ``hazard_ratios`` and the rest that the manual's page on survival
+          lists.
+        - ``comparison``, the model beside each baseline, with 95% intervals; the held-out ``predictions``; and the
+          other tables that the manual's page on evaluation lists.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500].copy()
+    >>> rn.tl.evaluate(kirp, rn.models.StageClassifier(), folds=3, repeats=1)
+    >>> kirp.uns["evaluate"]["comparison"][["auroc", "auroc_lower", "auroc_upper"]].round(2)
+                    auroc  auroc_lower  auroc_upper
+    model            0.81         0.73         0.88
+    majority         0.50         0.50         0.50
+    ridge            0.83         0.75         0.89
+    TCGA site only   0.67         0.58         0.74
     """
     holder = result_holder(adata, copy)
     refit = not isinstance(model, str | Path) if refit is None else refit

@@ -56,12 +56,32 @@ def _too_few(coverage: float, needed: float) -> str:
 class Model(ABC):
     """The base of every model: it reads a sample's genes, checks the sample, and is saved.
 
+    Parameters
+    ----------
+    method
+        One of the model's methods; by default its first.
+    seed
+        Of the inner folds, and of all else that is drawn.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+
     Attributes
     ----------
     genes_
         A row per gene that prediction reads, with ``panel`` marking those that decide the answer.
-    notes_, provenance_, card_
-        Where the fit departed from its method; the cohort behind it; for a ready model, its model card.
+    notes_
+        Where the fit departed from its method.
+    provenance_
+        The cohort that it learned from.
+    card_
+        For a ready model, its model card.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> model = rn.models.StageClassifier().fit(rn.datasets.kipan("TCGA-KIRP")[:, :500])
+    >>> isinstance(model, rn.models.Model), model.name
+    (True, 'stage model (ordinal), trained on 250 samples')
     """
 
     kind: ClassVar[str]
@@ -145,8 +165,23 @@ class Model(ABC):
             Samples in rows.
         label
             The column of `obs` to learn; by default the model's usual one.
-        unit, layer
-            The unit of the values, unless the data state it; the layer that holds them, if not ``X``.
+        unit
+            The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+        layer
+            The layer that holds the values, if not ``X``.
+
+        Returns
+        -------
+        Self
+            The model, now trained.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500]
+        >>> model = rn.models.StageClassifier().fit(kirp, "ajcc_pathologic_stage")
+        >>> model.provenance_.class_sizes
+        {'early': 185, 'late': 65}
         """
         label = label or self.default_label
         adata = with_horizon(in_memory(adata, unit, layer), label)
@@ -242,7 +277,39 @@ class Model(ABC):
         self, adata: AnnData, *, n_genes: int | None = None, features: bool = False, gene_sets: GeneSets | None = None,
         n_sets: int = 5, unit: str | None = None, layer: str | None = None,
     ) -> Results:  # fmt: skip
-        """Prepare each sample once, for the table of `predict` and, on request, those of `explain` and `pathways`."""
+        """Prepare each sample once, for the table of `predict` and, on request, those of `explain` and `pathways`.
+
+        Parameters
+        ----------
+        adata
+            Samples in rows, under any gene ids.
+        n_genes
+            Also give so many top contributing genes of each sample.
+        features
+            Also give a `models.CostHDL`'s deep features, or the genes that a stage model's dendrograms cluster.
+        gene_sets
+            Also give the gene sets behind each call, as in `models.Model.pathways`.
+        n_sets
+            At most so many of those for each sample.
+        unit
+            The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+        layer
+            The layer that holds the values, if not ``X``.
+
+        Returns
+        -------
+        Results
+            ``table``, as from ``predict``; ``unchecked``, the same as if no sample had been refused as unlike training;
+            and ``genes``, ``features`` and ``pathways``, each None unless asked for.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500]
+        >>> results = rn.models.StageClassifier().fit(kirp[3:]).apply(kirp[:3], n_genes=5)
+        >>> len(results.table), len(results.genes)
+        (3, 15)
+        """
         self._check_fitted()
         panel = self.genes_.index[self._panel]
         sets = None if gene_sets is None else sets_among(gene_sets, panel)
@@ -296,13 +363,27 @@ class Model(ABC):
         ----------
         adata
             Samples in rows, under any gene ids.
-        unit, layer
-            The unit of the values, unless the data state it; the layer that holds them, if not ``X``.
+        unit
+            The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+        layer
+            The layer that holds the values, if not ``X``.
 
         Returns
         -------
-        A row per sample: ``sample``, the model's answer, ``status``, ``reason`` and ``model``. The status is the first
-        that applies of ``low_coverage`` and ``unlike_training``, which get no call, ``uncertain`` and ``ok``.
+        DataFrame
+            A row per sample: ``sample``, the model's answer, ``status``, ``reason`` and ``model``. The status is the
+            first that applies of ``low_coverage`` and ``unlike_training``, which get no call, ``uncertain`` and ``ok``.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500]
+        >>> model = rn.models.StageClassifier().fit(kirp[3:])
+        >>> model.predict(kirp[:3])[["sample", "prediction", "p_late", "status"]].round(2)
+                 sample prediction  p_late     status
+        0  TCGA-2K-A9WE      early    0.10  uncertain
+        1  TCGA-2Z-A9J1      early    0.05         ok
+        2  TCGA-2Z-A9J2       late    0.37  uncertain
         """
         return self.apply(adata, unit=unit, layer=layer).table
 
@@ -313,22 +394,59 @@ class Model(ABC):
 
         Parameters
         ----------
-        adata, unit, layer
-            As in `predict`.
+        adata
+            Samples in rows, under any gene ids.
         n_genes
             How many for each sample.
+        unit
+            The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+        layer
+            The layer that holds the values, if not ``X``.
 
         Returns
         -------
-        A row per sample and gene: ``sample``, ``class``, ``gene``, ``symbol``, ``level`` (high or low beside the
-        training mean) and ``contribution``. These are associations in the model, not causes.
+        DataFrame
+            A row per sample and gene: ``sample``, ``class``, ``gene``, ``symbol``, ``level`` (high or low beside the
+            training mean) and ``contribution``. These are associations in the model, not causes.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500]
+        >>> model = rn.models.StageClassifier().fit(kirp[1:])
+        >>> model.explain(kirp[:1], n_genes=3).round(2)
+                 sample  class         gene symbol level  contribution
+        0  TCGA-2K-A9WE  early    ALOX5_240  ALOX5  high          0.12
+        1  TCGA-2K-A9WE  early    CD52_1043   CD52  high          0.10
+        2  TCGA-2K-A9WE  early  CDH23_64072  CDH23  high          0.10
         """
         check_count("n_genes", n_genes)
         return self.apply(adata, n_genes=n_genes, unit=unit, layer=layer).genes
 
     @abstractmethod
     def class_genes(self, n_genes: int = 20) -> pd.DataFrame:
-        """The top `n_genes` behind each of the model's answers, with the columns of `explain`."""
+        """The top contributing genes behind each of the model's answers, such as each class.
+
+        Parameters
+        ----------
+        n_genes
+            How many for each answer.
+
+        Returns
+        -------
+        DataFrame
+            A row per answer and gene, with the columns of `models.Model.explain` but for ``sample``.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> model = rn.models.OriginClassifier(method="ranks").fit(rn.datasets.kipan()[::2, :500])
+        >>> model.class_genes(1)[["class", "symbol", "level"]]
+               class    symbol level
+        0  TCGA-KICH   SLC26A7  high
+        1  TCGA-KIRC     TMCC1  high
+        2  TCGA-KIRP  SLC26A11  high
+        """
 
     def pathways(
         self, gene_sets: GeneSets, adata: AnnData | None = None, *, n_sets: int = 5, unit: str | None = None,
@@ -340,16 +458,31 @@ class Model(ABC):
         ----------
         gene_sets
             A GMT file, or a mapping from names to genes, under any ids.
-        adata, unit, layer
-            As in `predict`.
+        adata
+            Samples in rows, under any gene ids.
         n_sets
             At most so many for each answer.
+        unit
+            The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+        layer
+            The layer that holds the values, if not ``X``.
 
         Returns
         -------
-        A row per answer and set with a false discovery rate of at most 0.05, strongest first: any ``sample``, then
-        ``class``, ``gene_set``, ``level`` (whether its genes are high or low), ``score`` and ``fdr`` (of decoupler's
-        ULM, which takes genes as independent), and its leading ``genes``.
+        DataFrame
+            A row per answer and set with a false discovery rate of at most 0.05, strongest first: any ``sample``, then
+            ``class``, ``gene_set``, ``level`` (whether its genes are high or low), ``score`` and ``fdr`` (of
+            decoupler's ULM, which takes genes as independent), and its leading ``genes``.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> model = rn.models.StageClassifier().fit(rn.datasets.kipan("TCGA-KIRP"))
+        >>> collagens = ["COL1A2", "COL3A1", "COL5A1", "COL5A2", "COL5A3", "COL6A3", "COL8A1", "COL12A1"]
+        >>> model.pathways({"collagens": collagens})[["class", "gene_set", "level"]]
+           class   gene_set level
+        0  early  collagens   low
+        1   late  collagens  high
         """
         self._check_fitted()
         check_count("n_sets", n_sets)
@@ -359,7 +492,20 @@ class Model(ABC):
         return top_pathways(self.class_genes(genes_to_rank(panel)), sets_among(gene_sets, panel), panel, n_sets)
 
     def describe(self) -> dict[str, str]:
-        """The model in words, under headings: its settings, cohort, notes and, if it has one, its card."""
+        """The model in words, under headings: its settings, cohort, notes and, if it has one, its card.
+
+        Returns
+        -------
+        dict
+            Each heading with its text, as ``renalis describe`` prints them.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> model = rn.models.StageClassifier().fit(rn.datasets.kipan("TCGA-KIRP")[:, :500])
+        >>> print(model.describe()["Learned"])
+        'ajcc_pathologic_stage' from 185 early, 65 late samples, in log2_normalized_counts.
+        """
         self._check_fitted()
         cohort = self.provenance_
         sizes = ", ".join(f"{size} {name}" for name, size in cohort.class_sizes.items())
@@ -376,7 +522,21 @@ class Model(ABC):
         return {name: value for name, value in vars(self).items() if name not in _NOT_SAVED}
 
     def save(self, path: StrPath) -> None:
-        """Write the model to `path` as one file of JSON and plain arrays, whole or not at all."""
+        """Write the model as one file of JSON and plain arrays, whole or not at all.
+
+        Parameters
+        ----------
+        path
+            The file, by custom ending in ``.renalis``. Python, R and the command line all read it.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> model = rn.models.StageClassifier().fit(rn.datasets.kipan("TCGA-KIRP")[:, :500])
+        >>> model.save("stage.renalis")
+        >>> rn.models.load("stage.renalis").name
+        'stage model (ordinal), trained on 250 samples'
+        """
         self._check_fitted()
         write_model(path, self.kind, self._saved())
 

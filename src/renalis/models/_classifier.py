@@ -44,6 +44,15 @@ class Classifier(Model):
 
     `predict` gives ``prediction``, ``candidates`` (the 90% conformal set, joined by ``|``) and ``p_<class>``.
 
+    Parameters
+    ----------
+    method
+        One of the model's methods; by default its first.
+    seed
+        Of the inner folds, and of all else that is drawn.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
+
     Attributes
     ----------
     classes_
@@ -51,6 +60,13 @@ class Classifier(Model):
     held_out_counts_
         The held-out training patients in ten bins of probability. With two classes it is that of the second, and each
         class has a row; with more, it is that of the call, and the rows are ``wrong`` and ``right``.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> model = rn.models.OriginClassifier(method="ranks").fit(rn.datasets.kipan()[::3, :500])
+    >>> isinstance(model, rn.models.Classifier), model.classes_
+    (True, ['TCGA-KICH', 'TCGA-KIRC', 'TCGA-KIRP'])
     """
 
     min_per_class: ClassVar[int] = 2

@@ -57,8 +57,21 @@ def load(path: StrPath | Model) -> Model:
     Parameters
     ----------
     path
-        A file that ``model.save`` or ``renalis train`` wrote, or the name of a ready model: ``"pan-cancer-origin"``,
-        ``"kirc-stage"``, ``"kirp-stage"`` or ``"kidney-survival"``. A model is returned as it is.
+        A file that `models.Model.save` or ``renalis train`` wrote, or the name of a ready model:
+        ``"pan-cancer-origin"``, ``"kirc-stage"``, ``"kirp-stage"`` or ``"kidney-survival"``. A model is returned as it
+        is.
+
+    Returns
+    -------
+    Model
+        The trained model, of the class that was saved.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> model = rn.models.load("kirp-stage")
+    >>> type(model).__name__, model.classes_
+    ('StageClassifier', ['early', 'late'])
     """
     if isinstance(path, Model):
         return path

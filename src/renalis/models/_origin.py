@@ -58,19 +58,39 @@ class OriginClassifier(Classifier):
     Parameters
     ----------
     method
-        ``"biopsies"``: a small network trained on simulated biopsies of the samples, which holds up best on other
-        labs' samples. ``"ranks"``: a logistic regression on the ranks of marker genes, which trains several times
-        faster and without torch. Both have a class for each organ's normal tissue. ``"paper"``: cancer-specific DEGs,
-        ReliefFk and the error-weighted forest. The first, unless a setting of the paper's recipe is given.
-    n_genes, k
-        Of the paper's recipe, as in `tl.origin_panel`: by default 60 and 10.
-    n_trees, weighted, weights_per_tree
-        Of its forest, by default 500 trees; it is `ReliefFkRF` if not `weighted`, and else `ReliefFkRFw`.
+        ``"biopsies"``: a small network trained on simulated biopsies of the samples, which holds up best on other labs'
+        samples. ``"ranks"``: a logistic regression on the ranks of marker genes, which trains several times faster and
+        without torch. Both have a class for each organ's normal tissue. ``"paper"``: cancer-specific DEGs, ReliefFk and
+        the error-weighted forest. The first, unless a setting of the paper's recipe is given.
+    n_genes
+        The size of the paper's `tl.origin_panel`; by default 60.
+    k
+        The neighbours of its ReliefFk; by default 10.
+    n_trees
+        Trees in the paper's forest; by default 500.
+    weighted
+        Whether that forest is `models.ReliefFkRFw`, as by default, or `models.ReliefFkRF`.
+    weights_per_tree
+        Weigh the genes anew on each tree's sample.
+    seed
+        Of the inner folds and the forest.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
 
     Attributes
     ----------
     gene_counts_
         Of the paper's recipe: each cancer's genes after each step.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> cohort = rn.datasets.kipan()[:, :500]
+    >>> model = rn.models.OriginClassifier(method="ranks").fit(cohort[1::2], "project")
+    >>> model.predict(cohort[::500])[["sample", "prediction", "status"]]
+             sample prediction status
+    0  TCGA-2K-A9WE  TCGA-KIRP     ok
+    1  TCGA-HE-A5NI  TCGA-KIRP     ok
     """
 
     kind: ClassVar[str] = "origin"

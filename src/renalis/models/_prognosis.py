@@ -45,12 +45,24 @@ class CostHDL(Classifier):
         The same choice by its solver: ``"rowspace"``, or ``"full"`` for the paper's.
     loss
         ``"total"``, or ``"focal"`` or ``"mse"`` alone as in the paper's Table 5.
-    autoencoder, noise
-        ``"plain"``, ``"variational"`` or ``"denoising"``; the fraction of inputs that the last drops, by default 0.2.
-    hidden, head, dropout, gamma
-        Widths of the encoder, the last being the deep features; the head's width and dropout; the focal exponent.
-    epochs, learning_rate, batch_size
-        By default 2,000 epochs at 1e-5 for ``"paper"``, and at most 200 at 3e-4 for ``"rowspace"``.
+    autoencoder
+        ``"plain"``, ``"variational"`` or ``"denoising"``.
+    noise
+        The fraction of inputs that ``"denoising"`` drops; by default 0.2.
+    hidden
+        Widths of the encoder, the last being the number of deep features.
+    head
+        The width of the classifier's hidden layer.
+    dropout
+        Its dropout rate.
+    gamma
+        The exponent of the focal loss.
+    epochs
+        By default 2,000 for ``"paper"``, and at most 200 for ``"rowspace"``.
+    learning_rate
+        By default 1e-5 for ``"paper"``, and 3e-4 for ``"rowspace"``.
+    batch_size
+        Samples to a step.
     rank
         The most components that ``"rowspace"`` keeps, by default 256.
     calibrate
@@ -59,11 +71,25 @@ class CostHDL(Classifier):
         ``"cpu"``, ``"cuda"``, ``"cuda:1"``, ``"mps"`` or ``"auto"``.
     checkpoint
         A folder in which ``"paper"`` keeps its state, so that the same job resumes after being stopped.
+    seed
+        Of the inner folds and the training.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
 
     Attributes
     ----------
-    history_, best_epoch_
-        The losses of each epoch, and the epoch whose weights were kept.
+    history_
+        The losses of each epoch.
+    best_epoch_
+        The epoch whose weights were kept.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> cohort = rn.datasets.kipan()[:, :500]
+    >>> model = rn.models.CostHDL(hidden=[64, 16], epochs=20).fit(cohort[1::2], "vital_status")
+    >>> model.predict(cohort[:1]).columns.tolist()
+    ['sample', 'prediction', 'status', 'candidates', 'p_Alive', 'p_Dead', 'reason', 'model']
     """
 
     kind: ClassVar[str] = "prognosis"
@@ -177,9 +203,45 @@ class CostHDL(Classifier):
         return self._network.features(block.x)
 
     def transform(self, adata: AnnData, *, unit: str | None = None, layer: str | None = None) -> np.ndarray:
-        """The deep features, a row per sample; NaN for one with too few genes. The arguments are those of `predict`."""
+        """The deep features of each sample.
+
+        Parameters
+        ----------
+        adata
+            Samples in rows, under any gene ids.
+        unit
+            The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+        layer
+            The layer that holds the values, if not ``X``.
+
+        Returns
+        -------
+        ndarray
+            Samples x features; NaN for a sample with too few genes.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> cohort = rn.datasets.kipan()[::4, :500]
+        >>> model = rn.models.CostHDL(hidden=[32, 8], epochs=5).fit(cohort[3:])
+        >>> model.transform(cohort[:3]).shape
+        (3, 8)
+        """
         return cast(np.ndarray, self.apply(adata, features=True, unit=unit, layer=layer).features)
 
     def gene_weights(self) -> pd.DataFrame:
-        """The first layer's weights on the genes, scaled to [0, 1]: a row per gene and a column per unit."""
+        """The first layer's weights on the genes, scaled to [0, 1].
+
+        Returns
+        -------
+        DataFrame
+            A row per gene and a column per unit.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> model = rn.models.CostHDL(hidden=[32, 8], epochs=5).fit(rn.datasets.kipan()[::4, :500])
+        >>> model.gene_weights().shape
+        (498, 32)
+        """
         return pd.DataFrame(self._network.gene_weights().T, self.genes_.index)

@@ -49,31 +49,56 @@ class StageClassifier(Classifier):
     Parameters
     ----------
     method
-        ``"ordinal"``: a blend of ridge regressions over all expressed genes. ``"paper"``: filter, Wilcoxon tests
-        and intervals, stability lasso, network search, nearest patient. The first, unless a setting of the
-        paper's recipe is given.
+        ``"ordinal"``: a blend of ridge regressions over all expressed genes. ``"paper"``: filter, Wilcoxon tests and
+        intervals, stability lasso, network search, nearest patient. The first, unless a setting of the paper's recipe
+        is given.
     project
         Stage only this value of ``obs["project"]``, and let the other projects help.
     backend
         ``"python"``, ``"r"`` (glmnet) or ``"auto"``, for the paper's lasso.
     networks
         How many networks the paper's recipe searches, by default 400, or one `NetworkSpec` to use, such as `TABLE_4`.
-    n_subsamples, n_fits, min_frequency, min_subsamples, drop_zeros
-        As in `tl.stage_panel`.
+    n_subsamples
+        Draws of patients in the paper's `tl.stability_lasso`; by default 10.
+    n_fits
+        Cross-validations of each draw; by default 100.
+    min_frequency
+        A gene passes in a draw if more than this fraction of its fits select it; by default 0.2.
+    min_subsamples
+        The number of draws in which a gene must pass; by default 80% of them.
+    drop_zeros
+        Whether the intervals of the paper's `tl.stage_genes` leave zeros out, as by default.
     neighbour_share
         As in `tl.nearest_stage`. The ordinal method's dendrograms draw at most 30 neighbours, from all stages.
     store_patients
-        Save each training patient's stage and values of a few dozen genes, so that a loaded model can draw
-        dendrograms. The paper's method needs them for the sub-stage, and always does.
+        Save each training patient's stage and values of a few dozen genes, so that a loaded model can draw dendrograms.
+        The paper's method needs them for the sub-stage, and always does.
     store_sample_ids
         Save their ids too, to name them in dendrograms. Otherwise they are numbered.
+    seed
+        Of the inner folds, and of the paper's lasso and networks.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
 
     Attributes
     ----------
     substage_reliability_
         How well the ordinal method told I from II and III from IV, on training patients that it held out.
-    gene_counts_, search_
-        Of the paper's recipe: the genes left after each step, and the networks tried, best first.
+    gene_counts_
+        Of the paper's recipe: the genes left after each step.
+    search_
+        Of the paper's recipe: the networks tried, best first.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> kirc = rn.datasets.kipan("TCGA-KIRC")
+    >>> model = rn.models.StageClassifier().fit(kirc[3:])
+    >>> model.predict(kirc[:3])[["sample", "prediction", "p_late", "substage"]].round(2)
+             sample prediction  p_late substage
+    0  TCGA-3Z-A93Z      early    0.09        I
+    1  TCGA-6D-AA2E      early    0.12        I
+    2  TCGA-A3-3357      early    0.28        I
     """
 
     kind: ClassVar[str] = "stage"
@@ -189,7 +214,25 @@ class StageClassifier(Classifier):
         return answer
 
     def tells_apart(self, stage_group: str) -> bool:
-        """Whether the two stages of ``"early"`` or ``"late"`` were told apart better than by chance when held out."""
+        """Whether the two stages of a stage group were told apart better than by chance, on held-out patients.
+
+        Parameters
+        ----------
+        stage_group
+            ``"early"`` for I against II, or ``"late"`` for III against IV.
+
+        Returns
+        -------
+        bool
+            If False, do not rely on ``substage`` in that group.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> model = rn.models.StageClassifier().fit(rn.datasets.kipan("TCGA-KIRP")[:, :500])
+        >>> model.tells_apart("late")
+        False
+        """
         if (pair := " or ".join(STAGE_GROUPS[stage_group])) not in self.substage_reliability_.index:
             return False
         n, auroc, majority = self.substage_reliability_.loc[pair, ["n_patients", "auroc", "majority"]]
@@ -203,10 +246,28 @@ class StageClassifier(Classifier):
 
         Parameters
         ----------
-        adata, unit, layer
-            As in `predict`; or the `Results` of ``apply(features=True)``.
-        options
+        adata
+            Samples in rows, or what ``apply(features=True)`` gave for them.
+        unit
+            The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+        layer
+            The layer that holds the values, if not ``X``.
+        **options
             Of `tl.bootstrap_cluster`: ``n_boot``, ``seed``, ``backend``.
+
+        Returns
+        -------
+        dict
+            Under each sample's name, an AnnData of its neighbours and itself, with their ``stage`` and ``correlation``
+            in ``obs``.
+
+        Examples
+        --------
+        >>> import renalis as rn
+        >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500]
+        >>> trees = rn.models.StageClassifier().fit(kirp[1:]).dendrograms(kirp[:1], n_boot=100)
+        >>> {sample: tree.n_obs for sample, tree in trees.items()}
+        {'TCGA-2K-A9WE': 31}
         """
         self._check_fitted()
         if self.patients_ is None:

@@ -85,17 +85,31 @@ class SurvivalModel(Model):
         Prediction never needs them for that.
     metastases
         Also take a metastasis or recurrence, of a patient who has no primary tumour.
-    alpha, backend
-        For ``"lasso"``: its fraction of the penalty, by default 1; and ``"python"``, ``"r"`` (glmnet) or ``"auto"``.
-    hidden, autoencoder, epochs, learning_rate, device
-        For ``"cost-hdl"``, as in `CostHDL`.
-    seed, n_jobs
-        Of the inner folds and the network; the cores to use.
+    alpha
+        For ``"lasso"``: its fraction of the penalty; by default 1.
+    backend
+        For ``"lasso"``: ``"python"``, ``"r"`` (glmnet) or ``"auto"``.
+    hidden
+        For ``"cost-hdl"``: widths of the encoder, as in `models.CostHDL`.
+    autoencoder
+        For ``"cost-hdl"``: ``"plain"``, ``"variational"`` or ``"denoising"``.
+    epochs
+        For ``"cost-hdl"``: the most passes over the data.
+    learning_rate
+        For ``"cost-hdl"``: the step size.
+    device
+        For ``"cost-hdl"``: where torch trains, such as ``"cpu"`` or ``"cuda"``.
+    seed
+        Of the inner folds and the network.
+    n_jobs
+        Cores to use; -1 is all. The result does not depend on it.
 
     Attributes
     ----------
-    strata_, covariates_
-        The projects that it knows, and how it reads each covariate.
+    strata_
+        The projects that it knows.
+    covariates_
+        How it reads each covariate.
     hazards_
         Its Cox models, under what they know: ``"genes"`` and ``"neither"``, and perhaps ``"genes and covariates"`` and
         ``"covariates"``. Each has the ``percentiles`` 1 to 99 of the training patients' risk, smoothed.
@@ -104,10 +118,12 @@ class SurvivalModel(Model):
     --------
     >>> import renalis as rn
     >>> kirc = rn.datasets.kipan("TCGA-KIRC")
-    >>> model = rn.models.SurvivalModel(covariates=["stage", "age"]).fit(kirc[:300])
-    >>> table = model.predict(kirc[300:])
-    >>> bool((table["survival_1y"] >= table["survival_5y"]).any())
-    True
+    >>> model = rn.models.SurvivalModel(covariates=["stage", "age"]).fit(kirc[3:])
+    >>> model.predict(kirc[:3])[["sample", "risk_group", "survival_1y", "survival_5y"]].round(2)
+             sample    risk_group  survival_1y  survival_5y
+    0  TCGA-3Z-A93Z           low         0.97         0.89
+    1  TCGA-6D-AA2E           low         0.97         0.88
+    2  TCGA-A3-3357  intermediate         0.95         0.81
     """
 
     kind: ClassVar[str] = "survival"
@@ -291,22 +307,29 @@ class SurvivalModel(Model):
         Parameters
         ----------
         adata
-            As in `predict`; or what `predict` or `apply` gave.
-        unit, layer
-            As in `predict`.
+            Samples in rows; or what ``predict`` or ``apply`` gave for them.
+        unit
+            The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+        layer
+            The layer that holds the values, if not ``X``.
 
         Returns
         -------
-        A row for each half month, indexed by ``years``, and a column for each sample that has a call. A curve is NaN
-        from the time at which fewer than ten training patients of its project were still followed.
+        DataFrame
+            A row for each half month, indexed by ``years``, and a column for each sample that has a call. A curve is
+            NaN from the time at which fewer than ten training patients of its project were still followed.
 
         Examples
         --------
         >>> import renalis as rn
-        >>> kirp = rn.datasets.kipan("TCGA-KIRP")
-        >>> curves = rn.models.SurvivalModel().fit(kirp[3:]).survival_curves(kirp[:3])
-        >>> curves.loc[0].tolist()
-        [1.0, 1.0, 1.0]
+        >>> kirc = rn.datasets.kipan("TCGA-KIRC")[:, :500]
+        >>> curves = rn.models.SurvivalModel().fit(kirc[2:]).survival_curves(kirc[:2])
+        >>> curves.loc[[1, 3, 5]].round(2)
+               TCGA-3Z-A93Z  TCGA-6D-AA2E
+        years
+        1.0            0.92          0.94
+        3.0            0.83          0.86
+        5.0            0.75          0.79
         """
         self._check_fitted()
         table = adata.table if isinstance(adata, Results) else adata
@@ -326,11 +349,13 @@ class SurvivalModel(Model):
 
         Returns
         -------
-        A row per ``term``, with its ``symbol`` and ``role``. A ``gene`` adds its ``coefficient`` times the distance of
-        its normalised expression from its ``mean``, which counts up to ``limit`` either way. A ``reference`` gene's
-        ``mean`` is its usual expression, for the size factor. A ``covariate`` adds its coefficient times its value, and
-        the ``intercept`` of the sample's project is added last. With covariates, ``coefficient_adjusted`` is for
-        samples that have them. With several projects, each has its own column ``mean_<project>``.
+        DataFrame
+            A row per ``term``, with its ``symbol`` and ``role``. A ``gene`` adds its ``coefficient`` times the distance
+            of its normalised expression from its ``mean``, which counts up to ``limit`` either way. A ``reference``
+            gene's ``mean`` is its usual expression, for the size factor. A ``covariate`` adds its coefficient times its
+            value, and the ``intercept`` of the sample's project is added last. With covariates,
+            ``coefficient_adjusted`` is for samples that have them. With several projects, each has its own column
+            ``mean_<project>``.
 
         Examples
         --------

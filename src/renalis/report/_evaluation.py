@@ -88,9 +88,12 @@ def evaluation(adata: AnnData, folder: StrPath, *, key: str | None = None) -> No
     Examples
     --------
     >>> import renalis as rn
-    >>> kirp = rn.datasets.kipan("TCGA-KIRP")
+    >>> from pathlib import Path
+    >>> kirp = rn.datasets.kipan("TCGA-KIRP")[:, :500].copy()
     >>> rn.tl.evaluate(kirp, rn.models.StageClassifier(), folds=3, repeats=1)
     >>> rn.report.evaluation(kirp, "evaluation")
+    >>> sorted(path.name for path in Path("evaluation").iterdir())
+    ['figures', 'methods.txt', 'metrics.json', 'predictions.csv', 'report.html', 'tables']
     """
     stored = stored_result(adata, "evaluate", key)
     result, (paragraph, references) = dict(stored), methods(stored)

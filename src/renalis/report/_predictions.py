@@ -66,14 +66,20 @@ def predictions(
         That model, its file or its name.
     path
         The HTML file.
-    trees, genes, pathways
-        From ``model.dendrograms``, ``model.explain`` and ``model.pathways``.
+    trees
+        The dendrograms to show, from `models.StageClassifier.dendrograms`.
     dendrogram_folder
         Also write each dendrogram there as an SVG file.
+    genes
+        The genes behind each call, from `models.Model.explain`.
+    pathways
+        The gene sets behind each call, from `models.Model.pathways`.
     gene_sets
         Show the pathways behind the model, from a GMT file or a mapping.
-    title, summary
-        The heading, and paragraphs to open with.
+    title
+        The heading.
+    summary
+        Paragraphs to open with.
     maps
         Captions with the samples to draw under them, after `pp.stage_labels` and `tl.mds`.
     read
@@ -120,8 +126,8 @@ def cohort(
 
     Parameters
     ----------
-    adata, unit, layer
-        As in ``model.predict``.
+    adata
+        Samples in rows, under any gene ids.
     model
         A trained model, its file or a ready model's name.
     path
@@ -130,13 +136,17 @@ def cohort(
         Only so many samples get one, as a browser cannot hold thousands.
     gene_sets
         Also show the pathways behind the model and each call, from a GMT file or a mapping.
-    options
-        Of ``model.dendrograms``.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
+    **options
+        Of `models.StageClassifier.dendrograms`, such as ``n_boot``.
 
     Examples
     --------
     >>> import renalis as rn
-    >>> rn.report.cohort(rn.datasets.kipan("TCGA-KIRP")[:5], "kirp-stage", "cohort.html")
+    >>> rn.report.cohort(rn.datasets.kipan("TCGA-KIRP")[:3], "kirp-stage", "cohort.html")
     """
     check_writable(path)
     model = load(model)
@@ -191,10 +201,16 @@ def patient(
 
     Parameters
     ----------
-    adata, model, path, options
-        As in `cohort`.
+    adata
+        Samples in rows, this one among them.
+    model
+        A trained model, its file or a ready model's name.
+    path
+        The HTML file.
     sample
         Its name, which is not needed if it is the only one.
+    **options
+        Of `report.cohort`, such as ``unit`` or ``gene_sets``.
 
     Examples
     --------

@@ -53,24 +53,31 @@ def profile(
 
     Parameters
     ----------
-    adata, models, unit, layer
-        As in `renalis.profile`.
+    adata
+        Samples in rows, under any gene ids.
     folder
         Gets ``profile.csv``; ``genes.csv``, the genes behind each answer; and ``report.html``.
+    models
+        The folder of `renalis.build_models`, instead of the ready models.
     gene_sets
         A GMT file, or a mapping from names to genes. The pathways behind each answer then stand in the report and in
         ``pathways.csv``.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
 
     Returns
     -------
-    The table of ``profile.csv``.
+    DataFrame
+        The table of ``profile.csv``.
 
     Examples
     --------
     >>> import renalis as rn
+    >>> from pathlib import Path
     >>> table = rn.report.profile(rn.datasets.kipan()[:3], "profile")
-    >>> import os
-    >>> sorted(os.listdir("profile"))
+    >>> sorted(path.name for path in Path("profile").iterdir())
     ['genes.csv', 'profile.csv', 'report.html']
     """
     check_writable(folder, folder=True)
