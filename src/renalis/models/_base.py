@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from renalis._core.low_rank import Imputer
 from renalis._core.origin.model import BiopsyModel, Reading
-from renalis._data.genes import match_genes, of_rodent
+from renalis._data.genes import match_genes, of_rodent, symbols
 from renalis._data.intake import in_memory, in_usual_unit
 from renalis._data.normaliser import Expression, Normaliser
 from renalis._data.samples import Labelled
@@ -49,6 +49,8 @@ def varies(x: np.ndarray) -> np.ndarray:
 
 
 def _too_few(coverage: float, needed: float) -> str:
+    if not coverage:
+        return "has no usable value of the model's genes: an empty library, or other gene ids"
     return f"has {np.floor(100 * coverage):.0f}% of the model's genes, and {needed:.0%} are needed"
 
 
@@ -347,7 +349,7 @@ class Model(ABC):
         missing = self.genes_.index[unused][np.argsort(~self._panel[unused], kind="stable")]
         if not any_call:  # genes that are there go unused if they cannot be normalised
             missing = missing[~missing.isin(match_genes(adata.var, self.genes_.index).index)]
-        message = f"{len(missing)} of the model's {len(self.genes_)} genes are missing: {listing(missing)}."
+        message = f"{len(missing)} of the model's {len(self.genes_)} genes are missing: {listing(symbols(missing))}."
         if len(missing) and any_call:
             info(message + " They are estimated from the others." * bool(self.imputer_))
         elif len(missing):
@@ -547,8 +549,8 @@ class Model(ABC):
         vars(model).update({name: value for name, value in saved.items() if name.endswith("_")})
         normaliser = model.normaliser_
         genes = model.genes_.index.union(normaliser.genes.index)
-        if not all(isinstance(gene, str) for gene in genes):
-            raise TypeError("a gene has no name")
+        if not (genes.is_unique and all(isinstance(gene, str) for gene in genes)):
+            raise ValueError("a gene has no name of its own")
         unit = normaliser.library.unit if normaliser.library else LOG * (normaliser.unit != "scaled") + normaliser.unit
         with quiet():
             table = model.predict(
