@@ -20,14 +20,16 @@ nav:
       - With scanpy: vignettes/scanpy_workflow.md
       - From R: vignettes/from_r.md
   - Guides:
+      - profile.md
       - commands.md
       - python.md
       - r.md
       - input.md
       - gdc.md
       - ready-models.md
-      - evaluation.md
+      - origin.md
       - survival.md
+      - evaluation.md
   - API:
       - Overview: api.md
       - api/profile.md
