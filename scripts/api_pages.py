@@ -1,10 +1,11 @@
-"""What the manual adds to the docstrings: links between them, and the figure that each plot's example draws."""
+"""What the manual adds to the docstrings: links, the values of named defaults, and the figure of each plot."""
 
 import base64
 import doctest
 import io
 import re
 from functools import reduce
+from importlib import import_module
 
 import griffe
 import matplotlib.pyplot as plt
@@ -21,6 +22,14 @@ def link(match):
     return f"[{match[0]}][renalis.{match[1]}]"
 
 
+def spelt_out(default, owner):
+    """A constant such as STAGE_LABEL as its value, which is what a reader needs."""
+    if not (constant := re.fullmatch(r"(_?[A-Z][A-Z_\d]+)(\.\w+)?", str(default))):
+        return default
+    names = vars(import_module(owner.module.path))
+    return repr(eval(constant[0], names)) if constant[1] in names else default
+
+
 def figure_of(docstring):
     plt.switch_backend("agg")
     with quiet():
@@ -34,7 +43,12 @@ class ApiPages(griffe.Extension):
     """Loaded by mkdocs.yml."""
 
     def on_instance(self, *, obj, **_):
-        """Edit each docstring as it is read."""
+        """Edit each object as it is read."""
+        if obj.is_function:
+            for parameter in obj.parameters:
+                parameter.default = spelt_out(parameter.default, obj)
+        elif obj.is_attribute and obj.parent.is_class:  # a setting of a dataclass
+            obj.value = spelt_out(obj.value, obj)
         if obj.docstring:
             obj.docstring.value = NAME.sub(link, obj.docstring.value)
             if obj.is_function and obj.path.startswith("renalis.pl.") and obj.name in rn.pl.__all__:
