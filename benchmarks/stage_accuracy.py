@@ -1,6 +1,6 @@
 """Measure the stagers on real patients, with every choice made inside the folds.
 
-python benchmarks/stage_accuracy.py [default] [paper] [leak] [zeros] [units]
+python benchmarks/stage_accuracy.py [default] [sites] [paper] [leak] [zeros] [units]
 """
 
 import numpy as np
@@ -23,6 +23,17 @@ def default():
     for project in PROJECTS:
         cross_validate(project, rn.datasets.kipan(project), rn.models.StageClassifier())
         cross_validate(f"{project}, helped", rn.datasets.kipan(), rn.models.StageClassifier(project=project))
+
+
+def sites():
+    """The ready recipes within TCGA's sites, and with whole sites held out."""
+    for project in PROJECTS:
+        for whole in (False, True):
+            adata = rn.datasets.kipan()
+            rn.tl.evaluate(adata, rn.models.StageClassifier(project=project), hold_out_batches=whole, baselines=False)
+            print(
+                project, f"sites held out: {whole}", adata.uns["evaluate"]["auroc"], *adata.uns["evaluate"]["findings"]
+            )
 
 
 def paper():
@@ -56,7 +67,10 @@ def zeros():
 
 
 def agreement(name, calls, expected):
-    agreeing, gap = calls["prediction"] == expected["prediction"], (calls["p_late"] - expected["p_late"]).abs()
+    agreeing, gap = (
+        calls["prediction"].fillna("") == expected["prediction"].fillna(""),
+        (calls["p_late"] - expected["p_late"]).abs(),
+    )
     print(f"{name}: {agreeing.sum()} of {len(calls)} calls agree; p_late differs by {gap.mean():.3f}")
 
 
@@ -86,4 +100,4 @@ def units():
 
 
 if __name__ == "__main__":
-    run(units, default, zeros, leak, paper)
+    run(units, default, sites, zeros, leak, paper)

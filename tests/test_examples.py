@@ -35,7 +35,6 @@ def public_callables(module, prefix=""):
 
 
 PUBLIC = dict(public_callables(rn))
-del PUBLIC["io.to_summarized_experiment"]  # has no sections yet; the example of from_summarized_experiment runs it
 CASES = [pytest.param(name, marks=[pytest.mark.r] * ("summarized_experiment" in name)) for name in PUBLIC]
 
 

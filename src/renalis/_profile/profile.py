@@ -16,7 +16,7 @@ from renalis._data.survival import STRATA, SURVIVAL_COLUMNS
 from renalis._data.tissues import KIDNEY_PROJECTS, biopsy_organs, in_words
 from renalis._util.errors import InputError, listing
 from renalis._util.files import StrPath
-from renalis._util.messages import info, quiet
+from renalis._util.messages import info, note, quiet
 from renalis.models._base import Model
 from renalis.models._load import load
 from renalis.models._method import Results, first_reason
@@ -129,6 +129,10 @@ class Profile:
         for project, name in STAGE_MODELS.items():
             ask_of(name, "stage", (why_not == "") & (subtypes == project))
         ask_of(SURVIVAL, "survival", why_not == "")
+
+        kidney_models = [model for model, _ in answers[1:]]
+        if known := np.any([model.provenance_.trained_on(adata) for model in kidney_models], axis=0).sum():
+            note(f"Samples that trained the kidney models: {known}. Their answers will look better than new ones.")
 
         no_stage_model = [f"there is no model of the stage of {in_words(str(name))}" for name in subtypes]
         unasked = {"origin": why_not, "stage": np.where(why_not == "", no_stage_model, why_not), "survival": why_not}

@@ -22,8 +22,8 @@ def kipan(project: str | None = None) -> anndata.AnnData:
     """658 real kidney tumours x 2,284 genes from TCGA, in ``log2_normalized_counts``.
 
     The source chose these genes for telling subtypes apart, so they are fair for stage within a subtype
-    and flatter any model of subtype. There are no normals. For credit and terms (non-commercial use) see
-    ``uns["credit"]`` and ``NOTICE.md`` beside the data.
+    and flatter any model of subtype. There are no normals. No 1 was added before the logarithm, so some values are
+    negative. For credit and terms (non-commercial use) see ``uns["credit"]`` and ``NOTICE.md`` beside the data.
 
     Parameters
     ----------

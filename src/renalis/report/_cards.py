@@ -79,7 +79,7 @@ def _classified(card: Card, model: Classifier, row: Row) -> None:
     card.call, card.figure, card.figure_name = in_words(called), p[called], "probable"
     card.detail = called if called != card.call else ""
     shown = list(p) if len(p) < 3 else sorted(p, key=lambda name: -p[name])[:_MOST_BARS]
-    card.bars = [(in_words(name), p[name]) for at, name in enumerate(shown) if at < 3 or p[name] >= _LEAST_BAR]
+    card.bars = [(in_words(name), p[name]) for at, name in enumerate(shown) if at < 2 or p[name] >= _LEAST_BAR]
     _among_training(card, model, row)
     if pd.notna(row.get("group_probability")):
         card.lines.append(f"As a group, {row['group']} cancer is {percent(row['group_probability'])} probable.")

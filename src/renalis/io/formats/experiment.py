@@ -163,7 +163,25 @@ def to_parts(adata: AnnData, *, layers: bool = True) -> dict[str, Any]:
 
 
 def to_summarized_experiment(adata: AnnData) -> Any:
-    """An rpy2 SummarizedExperiment. Its first assay is ``X``, named by its unit; the layers follow."""
+    """Hand the samples to R in this process, through rpy2.
+
+    Parameters
+    ----------
+    adata
+        Samples in rows, with a stated unit.
+
+    Returns
+    -------
+    object
+        An rpy2 SummarizedExperiment. Its first assay is ``X``, named by its unit; the layers follow.
+
+    Examples
+    --------
+    >>> import renalis as rn
+    >>> experiment = rn.io.to_summarized_experiment(rn.datasets.kipan("TCGA-KICH"))
+    >>> list(experiment.rclass)
+    ['SummarizedExperiment']
+    """
     require(_PACKAGE)
     return call("experiment", "build", **to_parts(adata))["experiment"]
 
