@@ -16,7 +16,7 @@ from renalis._data.survival import STRATA, SURVIVAL_COLUMNS
 from renalis._data.tissues import KIDNEY_PROJECTS, biopsy_organs, in_words
 from renalis._util.errors import InputError, listing
 from renalis._util.files import StrPath
-from renalis._util.messages import info, quiet
+from renalis._util.messages import info, note, quiet
 from renalis.models._base import Model
 from renalis.models._load import load
 from renalis.models._method import Results, first_reason
@@ -130,6 +130,10 @@ class Profile:
             ask_of(name, "stage", (why_not == "") & (subtypes == project))
         ask_of(SURVIVAL, "survival", why_not == "")
 
+        kidney_models = [model for model, _ in answers[1:]]
+        if known := np.any([model.provenance_.trained_on(adata) for model in kidney_models], axis=0).sum():
+            note(f"Samples that trained the kidney models: {known}. Their answers will look better than new ones.")
+
         no_stage_model = [f"there is no model of the stage of {in_words(str(name))}" for name in subtypes]
         unasked = {"origin": why_not, "stage": np.where(why_not == "", no_stage_model, why_not), "survival": why_not}
         table = pd.concat([_columns_of(kind, answers, adata.obs_names, unasked[kind]) for kind in _COLUMNS], axis=1)
@@ -172,21 +176,27 @@ def profile(
         ``biopsy_site`` and ``sample_type`` tell a metastasis.
     models
         The folder of `build_models`, instead of the ready models.
-    unit, layer
-        The unit of the values, unless the data state it; the layer that holds them, if not ``X``.
+    unit
+        The unit of the values, such as ``"counts"`` or ``"log2_tpm"``, unless the data state it.
+    layer
+        The layer that holds the values, if not ``X``.
 
     Returns
     -------
-    A row per ``sample``: its ``library`` (ok, poor or too few genes) and ``tissue`` (tumour or normal); then
-    ``origin``, ``stage`` and ``risk_group`` with ``survival_1y``, ``_3y`` and ``_5y``. Each of the three has its
-    figures, ``_status``, ``_reason`` and ``_model``; one that does not apply has only the reason. The manual's page on
-    the profile lists the columns.
+    DataFrame
+        A row per ``sample``: its ``library`` (ok, poor or too few genes) and ``tissue`` (tumour or normal); then
+        ``origin``, ``stage`` and ``risk_group`` with ``survival_1y``, ``_3y`` and ``_5y``. Each of the three has its
+        figures, ``_status``, ``_reason`` and ``_model``; one that does not apply has only the reason. The manual's page
+        on the profile lists the columns.
 
     Examples
     --------
     >>> import renalis as rn
-    >>> table = rn.profile(rn.datasets.kipan("TCGA-KIRC")[:3])
-    >>> table["origin_name"].tolist()
-    ['clear cell RCC', 'clear cell RCC', 'clear cell RCC']
+    >>> tumours = rn.datasets.kipan()[::300]  # the ready models learned from these
+    >>> rn.profile(tumours)[["sample", "origin_name", "stage", "survival_5y"]].round(2)
+             sample     origin_name  stage  survival_5y
+    0  TCGA-2K-A9WE   papillary RCC  early         0.88
+    1  TCGA-BP-5195  clear cell RCC  early         0.88
+    2  TCGA-O9-A75Z   papillary RCC  early         0.96
     """
     return Profile.of(in_memory(adata, unit, layer, strict=False), models).table
