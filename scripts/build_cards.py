@@ -24,8 +24,8 @@ def on_another_lab(model):
     rn.tl.evaluate(miao, model, refit=False)
     sizes, own = miao.uns["evaluate"]["class_sizes"]["n_samples"], miao.uns["evaluate"]["comparison"].loc["model"]
     return (
-        f"Miao and colleagues' {sizes.sum()} patients with metastatic clear cell RCC have {sizes['Dead']} deaths and no "
-        f"stage. From genes alone the C-index is {with_range(own, 'c_index')}, where 0.5 is chance."
+        f"Miao and colleagues' {sizes.sum()} patients with metastatic clear cell RCC have {sizes['Dead']} deaths and "
+        f"no stage. From genes alone the C-index is {with_range(own, 'c_index')}, where 0.5 is chance."
     )
 
 

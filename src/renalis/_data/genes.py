@@ -150,7 +150,9 @@ def symbols(ids: pd.Index) -> np.ndarray:
 def of_rodent(ids: pd.Index) -> bool:
     """Whether most ids are a mouse's or a rat's, whose symbols differ from the human ones only as Alb does from ALB."""
     spread = ids[:: 1 + len(ids) // 1000]
-    return len(ids) >= _LEAST_FOR_SPECIES and np.mean([bool(_RODENT.fullmatch(str(name))) for name in spread]) > 0.5
+    return (
+        len(ids) >= _LEAST_FOR_SPECIES and sum(bool(_RODENT.fullmatch(str(name))) for name in spread) > len(spread) / 2
+    )
 
 
 def match_genes(available: pd.DataFrame, wanted: pd.Index) -> pd.Series:
