@@ -60,7 +60,7 @@ def paper():
 
 
 def others():
-    for name in ("start_up", "tools", "interfaces", "learners", "staging", "reading", "survival"):
+    for name in ("start_up", "tools", "interfaces", "learners", "staging", "reading", "survival", "ready_models"):
         print(f"\n# {name}", flush=True)
         subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
 
