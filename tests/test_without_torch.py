@@ -7,6 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import renalis as rn
+from renalis._data.values import stored_values
 from renalis.cli import main
 
 
@@ -44,3 +45,10 @@ def test_a_dendrogram_in_a_subfigure_sets_its_names_four_points_from_the_leaves(
     names = [text for text in ax.texts if text.get_text() in few.obs_names]
     gaps = [name.get_transform().transform((0, 0))[0] - ax.transData.transform((0, 0))[0] for name in names]
     assert gaps == pytest.approx([4 * dpi / 72] * 5)
+
+
+def test_a_missing_layer_is_refused_with_the_names_of_the_others(tissues):
+    few = tissues[:2].copy()
+    few.layers["kept"] = few.X.copy()
+    with pytest.raises(rn.InputError, match=r"the layers are 'kept'\.$"):
+        stored_values(few, "absent")

@@ -23,6 +23,14 @@ def test_planted_stage_and_substage_are_found_in_simulated_data(model, held_out)
     assert model.provenance_.left_out.keys() == {"normal tissue"}
 
 
+def test_a_gap_is_an_absent_gene_of_that_sample_alone(model, held_out):
+    for trained in (model, rn.models.StageClassifier().fit(held_out)):
+        new, gene = rn.pp.log2(held_out[:2], copy=True), trained.genes_.index[-1]
+        expected = [trained.predict(new[:1, new.var_names != gene]), trained.predict(new[1:])]
+        new.X[0, new.var_names.get_loc(gene)] = np.nan
+        np.testing.assert_allclose(trained.predict(new)["p_late"], [one["p_late"].item() for one in expected])
+
+
 def test_columns_add_up_and_the_substage_lies_in_the_called_half(model, held_out):
     table = model.predict(held_out)
     assert table["sample"].tolist() == held_out.obs_names.tolist()

@@ -5,7 +5,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from renalis._data.slots import check_samples
-from renalis._data.values import dense, dense_rows, stored_values
+from renalis._data.values import dense, dense_rows, named_layers, stored_values
 from renalis._util.errors import InputError
 from renalis._util.threads import map_blocks
 
@@ -59,7 +59,7 @@ def checked_unit(
     check_samples(adata)
     x, stated = stored_values(adata, layer), stated_unit(adata, layer)
     logged_by_scanpy = layer is None and "log1p" in adata.uns
-    kept = [name for name in adata.layers if name and stated_unit(adata, name)]
+    kept = [name for name in named_layers(adata) if stated_unit(adata, name)]
     remedy = f"pass layer={kept[0]!r}" if kept else "keep the counts in a layer, and pass layer='counts'"
     advice = f" scanpy has logged these values: {remedy}." * logged_by_scanpy
     if (unit := unit or stated) is None:

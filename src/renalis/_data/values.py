@@ -24,13 +24,18 @@ Reader = Callable[[slice], np.ndarray]
 Change = Callable[[np.ndarray], np.ndarray]
 
 
+def named_layers(adata: AnnData) -> dict[str, Any]:
+    """The layers without `X`, which newer anndata lists among them under the key None."""
+    return {name: layer for name, layer in adata.layers.items() if name is not None}
+
+
 def stored_values(adata: AnnData, layer: str | None) -> np.ndarray | sparse.spmatrix:
     """`X` or a layer in memory, unchecked and as it is stored."""
     if layer is not None and layer not in adata.layers:
-        raise InputError(f"There is no layer {layer!r}; the layers are {listing(adata.layers)}.")
+        raise InputError(f"There is no layer {layer!r}; the layers are {listing(named_layers(adata))}.")
     x = adata.X if layer is None else adata.layers[layer]
     if x is None:
-        raise InputError(f"The data have no X; name one of the layers ({listing(adata.layers)}) with layer=.")
+        raise InputError(f"The data have no X; name one of the layers ({listing(named_layers(adata))}) with layer=.")
     x = x.to_memory() if hasattr(x, "to_memory") else x
     return x.tocsr() if sparse.issparse(x) else np.asarray(x)
 
@@ -81,7 +86,8 @@ def copied_rows(adata: AnnData, rows: np.ndarray) -> AnnData:
 
     Copying a view would copy the values twice, and the view would keep `adata` alive until the next garbage collection.
     """
-    x, layers = stored_values(adata, None), {name: take_rows(stored_values(adata, name), rows) for name in adata.layers}
+    x = stored_values(adata, None)
+    layers = {name: take_rows(stored_values(adata, name), rows) for name in named_layers(adata)}
     obs = adata.obs.take(rows)
     for name in obs.select_dtypes("category"):
         obs[name] = obs[name].cat.remove_unused_categories()

@@ -17,6 +17,7 @@ from renalis._data.results import outcome_in, storable_table
 from renalis._data.samples import Labelled
 from renalis._data.stages import STAGE_LABEL, stages_in
 from renalis._data.survival import DAYS, DAYS_PER_YEAR, MIN_EVENTS, SURVIVAL_COLUMNS, VITAL_LABEL, outcome_of
+from renalis._data.values import named_layers
 from renalis._util.errors import InputError
 from renalis.evaluation import hazard_ratios
 from renalis.evaluation.batches import scores_within
@@ -39,7 +40,7 @@ def check_rows(model: Model, cohort: AnnData, rows: Labelled, label: str) -> Non
 
 def _predicted(model: SurvivalModel, test: AnnData, obs: pd.DataFrame) -> pd.DataFrame:
     """With this `obs`, which no model can read the answer from."""
-    blind = AnnData(test.X, obs.drop(columns=[VITAL_LABEL, DAYS]), test.var, dict(test.uns), layers=dict(test.layers))
+    blind = AnnData(test.X, obs.drop(columns=[VITAL_LABEL, DAYS]), test.var, dict(test.uns), layers=named_layers(test))
     return model.apply(blind).unchecked
 
 

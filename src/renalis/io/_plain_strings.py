@@ -8,6 +8,8 @@ from anndata import AnnData
 from pandas.api.extensions import ExtensionArray
 from pandas.api.types import infer_dtype, is_string_dtype
 
+from renalis._data.values import named_layers
+
 _SLOTS = ("obs", "var", "uns", "obsm", "varm", "obsp", "varp")
 
 
@@ -42,5 +44,5 @@ def _plain(value: Any) -> Any:
 def with_plain_strings(adata: AnnData) -> AnnData:
     """A new AnnData on the same matrices. anndata's own setting for this is global, and refuses text with gaps."""
     raw = None if adata.raw is None else {slot: _plain(getattr(adata.raw, slot)) for slot in ("X", "var", "varm")}
-    layers = {name: layer for name, layer in adata.layers.items() if name}
-    return AnnData(adata.X, layers=layers, raw=raw, **{slot: _plain(getattr(adata, slot)) for slot in _SLOTS})
+    slots = {slot: _plain(getattr(adata, slot)) for slot in _SLOTS}
+    return AnnData(adata.X, layers=named_layers(adata), raw=raw, **slots)

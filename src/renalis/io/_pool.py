@@ -12,7 +12,7 @@ from renalis._data.sample_types import barcode_sample_types
 from renalis._data.samples import INPUT_FILE
 from renalis._data.slots import check_unique
 from renalis._data.units import LENGTH_LAYER, stated_unit
-from renalis._data.values import dense, stored_values
+from renalis._data.values import dense, named_layers, stored_values
 from renalis._util.errors import InputError, listing
 from renalis.io._context import ReadContext
 from renalis.io.clinical.annotate import storable
@@ -52,7 +52,7 @@ def pool(inputs: Sequence[tuple[object, AnnData]], context: ReadContext) -> AnnD
         columns = [part.var_names.get_indexer(matches[at]) for at, part in enumerate(parts)]
         return np.vstack([dense(x[:, own]) for x, own in zip(matrices, columns, strict=True)])
 
-    shared = [name for name in parts[0].layers if name and all(name in part.layers for part in parts)]
+    shared = [name for name in named_layers(parts[0]) if all(name in part.layers for part in parts)]
     layers = {name: stacked([stored_values(part, name) for part in parts]) for name in shared}
     lengths = [own_lengths(part.var).to_numpy(np.float32) for part in parts]
     alike = not any(LENGTH_LAYER in part.layers for part in parts) and all(

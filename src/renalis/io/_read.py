@@ -13,6 +13,7 @@ from renalis._data.intake import in_usual_unit
 from renalis._data.stages import STAGE_LABEL
 from renalis._data.survival import VITAL_LABEL
 from renalis._data.units import LOG, checked_unit, stated_unit
+from renalis._data.values import named_layers
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath, readable
 from renalis.io._context import ReadContext
@@ -55,7 +56,7 @@ def _layer_for(adata: AnnData, unit: str | None) -> str | None:
     outdated = "log1p" in adata.uns and not str(own).startswith(LOG)
     if not (outdated or (own not in (None, unit) if unit else own is None)):
         return None
-    fitting = [name for name in adata.layers if name and (its := stated_unit(adata, name)) and unit in (None, its)]
+    fitting = [name for name in named_layers(adata) if (its := stated_unit(adata, name)) and unit in (None, its)]
     return min(fitting, key=lambda name: (stated_unit(adata, name) != "counts", name != "unstranded"), default=None)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from renalis._data.values import dense_rows, gather, lies_by_gene
+from renalis._data.values import dense_rows, gather, lies_by_gene, named_layers
 from renalis._util.errors import InputError
 from renalis._util.files import StrPath, atomic_write
 from renalis.io._plain_strings import with_plain_strings
@@ -41,9 +41,8 @@ def _by_sample(adata: AnnData) -> AnnData:
     if adata.is_view or not lies_by_gene(x := adata.X):
         return adata
     slots = ("obs", "var", "uns", "obsm", "varm", "obsp", "varp", "raw")
-    layers = {name: layer for name, layer in adata.layers.items() if name}
     turned = gather(partial(dense_rows, x), x.shape, dtype=x.dtype)
-    return AnnData(turned, layers=layers, **{slot: getattr(adata, slot) for slot in slots})
+    return AnnData(turned, layers=named_layers(adata), **{slot: getattr(adata, slot) for slot in slots})
 
 
 def write(adata: AnnData, path: StrPath) -> None:

@@ -128,14 +128,6 @@ def test_one_odd_cell_changes_no_other(read, unit, cell):
     np.testing.assert_allclose(np.nan_to_num(found), expected)
 
 
-def test_a_gap_is_an_absent_gene_of_that_sample_alone(model, held_out):
-    for trained in (model, rn.models.StageClassifier().fit(held_out)):
-        new, gene = rn.pp.log2(held_out[:2], copy=True), trained.genes_.index[-1]
-        expected = [trained.predict(new[:1, new.var_names != gene]), trained.predict(new[1:])]
-        new.X[0, new.var_names.get_loc(gene)] = np.nan
-        np.testing.assert_allclose(trained.predict(new)["p_late"], [one["p_late"].item() for one in expected])
-
-
 @pytest.mark.parametrize(
     "text",
     [

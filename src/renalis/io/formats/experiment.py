@@ -11,7 +11,7 @@ from anndata import AnnData
 from renalis._data.conversion import shared_lengths
 from renalis._data.genes import recognised
 from renalis._data.units import LENGTH_LAYER, stated_unit
-from renalis._data.values import dense, stored_values
+from renalis._data.values import dense, named_layers, stored_values
 from renalis._r.session import call, require
 from renalis._r.wire import plain_vector
 from renalis._util.errors import BackendError, InputError, RError, listing
@@ -151,7 +151,7 @@ def to_parts(adata: AnnData, *, layers: bool = True) -> dict[str, Any]:
     """The inverse of `from_parts`."""
     unit = stated_unit(adata, None)
     matrices = {unit or "X": stored_values(adata, None)}
-    matrices |= {name: stored_values(adata, name) for name in adata.layers if layers and name and name not in matrices}
+    matrices |= {name: stored_values(adata, name) for name in named_layers(adata) if layers and name not in matrices}
     return {
         "assays": {name: dense(x).T for name, x in matrices.items()},
         "samples": adata.obs_names.to_numpy(object),

@@ -34,7 +34,7 @@ def _read_map(context: ReadContext, transcripts: pd.Series) -> pd.Series:
     likeness = {at: recognised(ids).mean() + ids.str.startswith("ENS").mean() for at, ids in some.items()}
     gene = max(likeness, key=lambda at: (not TRANSCRIPT.match(some[at].iloc[-1]), likeness[at]))
     table = table[table[gene] != ""]
-    return pd.Series(table[gene].to_numpy(), _stable(table[own])).groupby(level=0).first()
+    return pd.Series(table[gene].to_numpy(), _stable(table[own]).to_numpy()).groupby(level=0).first()
 
 
 def genes_of(ids: list[str], source: object, context: ReadContext) -> pd.Series | None:
