@@ -3,9 +3,9 @@
 #' These and the package's other plots are base graphics, drawn from the result's tables.
 #'
 #' @param x The result of [evaluate_model()].
-#' @param type `"calibration"`, `"survival"` (Kaplan-Meier curves of the first repeat, by held-out risk group or call)
-#'   or `"gene_stability"`; for a classifier also `"roc"` and `"confusion"`; for a survival model `"hazard_ratios"`,
-#'   `"auc_over_time"` and `"panel_sizes"`.
+#' @param type `"calibration"`, `"survival"` (Kaplan-Meier curves of the first repeat, by held-out risk group or call,
+#'   with 95% bands and numbers at risk) or `"gene_stability"`; for a classifier also `"roc"` and `"confusion"`;
+#'   for a survival model `"hazard_ratios"`, `"auc_over_time"` and `"panel_sizes"`.
 #' @param ... Graphical parameters, such as `main`, `xlab`, `xlim`, `col`, `lty` and `lwd`. They replace the plot's own.
 #' @return What was drawn, as a table, invisibly: for ggplot2, say.
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
@@ -57,10 +57,20 @@ draw_lines <- function(.table, .corner, .own, ..., .type = "l", .guide = NULL) {
     line <- .table[rows, ]
     look <- lapply(key, `[`, as.integer(groups[rows[1]]))
     do.call(graphics::lines, c(list(line$x, line$y, type = .type), look))
-    if (!is.null(line[["lower"]])) graphics::segments(line$x, line$lower, y1 = line$upper, col = look$col)
+    if (!is.null(line[["lower"]])) draw_intervals(line, look$col, band = .type == "s")
   }
   do.call(graphics::legend, c(list(.corner, legend = levels(groups), bty = "n", cex = if (nlevels(groups) > 8) 0.6 else 1), key))
   .table
+}
+
+draw_intervals <- function(line, col, band) {
+  if (!band) {
+    return(graphics::segments(line$x, line$lower, y1 = line$upper, col = col))
+  }
+  line <- line[!is.na(line$lower), ] # a curve at zero has no interval
+  x <- rep(line$x, each = 2)[-1]
+  steps <- function(y) rep(y, each = 2)[seq_along(x)]
+  graphics::polygon(c(x, rev(x)), c(steps(line$lower), rev(steps(line$upper))), col = grDevices::adjustcolor(col, 0.15), border = NA)
 }
 
 in_order <- function(names) factor(names, unique(names))
@@ -140,13 +150,26 @@ plot_kaplan_meier <- function(x, ...) {
   patients <- if (timed) x$predictions else x$survival$patients
   patients <- patients[patients[["repeat"]] == 1, ]
   groups <- if (timed) factor(patients$risk_group, risk_groups, paste(risk_groups, "risk")) else paste("called", patients$prediction)
-  curves <- lapply(split(patients, groups, drop = TRUE), function(own) {
-    fit <- survival::survfit(survival::Surv(own$days / 365.25, own[[if (timed) "event" else "died"]]) ~ 1)
-    data.frame(x = c(0, fit$time), y = c(1, fit$surv), at_risk = c(nrow(own), fit$n.risk))
-  })
-  labels <- paste0(names(curves), " (", vapply(curves, function(curve) curve$at_risk[1], 0), ")")
-  curves <- data.frame(group = in_order(rep(labels, vapply(curves, nrow, 0))), do.call(rbind, unname(curves)))
+  patients <- data.frame(years = patients$days / 365.25, event = patients[[if (timed) "event" else "died"]])
+  patients <- split(patients, groups, drop = TRUE)
+  curves <- do.call(rbind, lapply(names(patients), function(group) {
+    fit <- survival::survfit(survival::Surv(years, event) ~ 1, patients[[group]], conf.type = "log-log")
+    bounds <- lapply(unclass(fit)[c("lower", "upper")], function(bound) c(1, ifelse(fit$surv == 1, 1, bound)))
+    data.frame(group, x = c(0, fit$time), y = c(1, fit$surv), bounds, at_risk = c(fit$n, fit$n.risk))
+  }))
+  curves$group <- in_order(curves$group)
+  old <- graphics::par(mar = c(6 + length(patients), 8, 3, 1))
+  on.exit(graphics::par(old))
   draw_lines(curves, "bottomleft", list(xlab = "Years", ylab = "Fraction without the event", ylim = 0:1), ..., .type = "s")
+  draw_numbers_at_risk(lapply(patients, `[[`, "years"))
+  curves
+}
+
+draw_numbers_at_risk <- function(years) {
+  ticks <- graphics::axTicks(1)
+  below <- function(text, row, ...) graphics::mtext(text, 1, 3.6 + row, cex = 0.8, ...)
+  below(paste0(c("At risk", names(years)), "   "), 0:length(years), at = graphics::par("usr")[1], adj = 1)
+  for (row in seq_along(years)) below(colSums(outer(years[[row]], ticks, ">=")), row, at = ticks)
 }
 
 plot_gene_stability <- function(x, ...) {

@@ -22,7 +22,8 @@
 #' @inheritParams read_expression
 #' @return A data frame with the columns of `profile.csv`: `sample`, `library`, `tissue`, then `origin`, `stage` and
 #'   `risk_group` with `survival_1y`, `survival_3y` and `survival_5y`. Each of the three answers has its figures, and a
-#'   status, reason and model, such as `stage_status`. One that does not apply is `NA`. `print()` shows the main columns.
+#'   status, reason and model, such as `stage_status`. One that does not apply is `NA`. `print()` shows the main columns,
+#'   and `plot()` the three answers.
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' profile <- profile_tumours(kipan("TCGA-KIRC")[, 1:3])
 #' profile
@@ -47,6 +48,36 @@ print.renalis_profile <- function(x, ...) {
   print(rounded(as.data.frame(x)[main], 2), ...)
   say_models(unlist(x[models]))
   cat("as.data.frame() shows all", ncol(x), "columns, with the reason for each NA.\n")
+  invisible(x)
+}
+
+#' @export
+plot.renalis_profile <- function(x, main = NULL, ...) {
+  answers <- data.frame(
+    answer = c("origin", "stage", "survival"), figure = c("origin_probability", "p_late", "survival_5y"),
+    call = c("origin_name", "stage", "risk_group"), axis = c("Probability of the origin", "Probability of a late stage", "Survival at 5 years")
+  )
+  if (!nrow(x) || !all(c("sample", answers$figure, answers$call, paste0(answers$answer, "_status")) %in% names(x))) {
+    stop_renalis("This profile has no answers to draw; keep all its columns, and at least one sample.")
+  }
+  labelled <- nrow(x) <= 40
+  rows <- seq_len(nrow(x))
+  old <- graphics::par(mfrow = c(1, 3), mar = c(5, 0.5, 2, 0.5), oma = c(1, if (labelled) min(14, 0.6 * max(nchar(x$sample))) else 0, 2, 0))
+  on.exit(graphics::par(old))
+  for (panel in split(answers, answers$answer)) {
+    figure <- x[[panel$figure]]
+    draw(plot, list(
+      x = figure, y = rows, xlim = 0:1, ylim = c(nrow(x), 0) + 0.5, yaxt = "n", ylab = "", xlab = panel$axis, col = palette_of(1),
+      pch = ifelse(x[[paste0(panel$answer, "_status")]] %in% "ok", 19, 1), cex = if (labelled) 1.4 else 0.6
+    ), ...)
+    if (!labelled) next
+    if (panel$answer == "origin") graphics::axis(2, rows, x$sample, las = 1, tick = FALSE)
+    place <- ifelse(is.na(figure), 0, figure)
+    calls <- ifelse(is.na(x[[panel$call]]), "no answer", paste0(x[[panel$call]], if (panel$call == "risk_group") " risk"))
+    graphics::text(place, rows, calls, pos = ifelse(place > 0.5, 2, 4), offset = 0.8)
+  }
+  graphics::title(main, outer = TRUE)
+  graphics::mtext("A hollow point is an uncertain answer.", 1, -0.3, outer = TRUE, cex = 0.7)
   invisible(x)
 }
 

@@ -9,9 +9,9 @@
 \arguments{
 \item{x}{The result of \code{\link[=evaluate_model]{evaluate_model()}}.}
 
-\item{type}{\code{"calibration"}, \code{"survival"} (Kaplan-Meier curves of the first repeat, by held-out risk group or call)
-or \code{"gene_stability"}; for a classifier also \code{"roc"} and \code{"confusion"}; for a survival model \code{"hazard_ratios"},
-\code{"auc_over_time"} and \code{"panel_sizes"}.}
+\item{type}{\code{"calibration"}, \code{"survival"} (Kaplan-Meier curves of the first repeat, by held-out risk group or call,
+with 95\% bands and numbers at risk) or \code{"gene_stability"}; for a classifier also \code{"roc"} and \code{"confusion"};
+for a survival model \code{"hazard_ratios"}, \code{"auc_over_time"} and \code{"panel_sizes"}.}
 
 \item{...}{Graphical parameters, such as \code{main}, \code{xlab}, \code{xlim}, \code{col}, \code{lty} and \code{lwd}. They replace the plot's own.}
 }

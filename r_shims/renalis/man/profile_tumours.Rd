@@ -45,7 +45,8 @@ report and in \code{pathways.csv}.}
 \value{
 A data frame with the columns of \code{profile.csv}: \code{sample}, \code{library}, \code{tissue}, then \code{origin}, \code{stage} and
 \code{risk_group} with \code{survival_1y}, \code{survival_3y} and \code{survival_5y}. Each of the three answers has its figures, and a
-status, reason and model, such as \code{stage_status}. One that does not apply is \code{NA}. \code{print()} shows the main columns.
+status, reason and model, such as \code{stage_status}. One that does not apply is \code{NA}. \code{print()} shows the main columns,
+and \code{plot()} the three answers.
 }
 \description{
 Each sample is answered on its own: its library's quality; tumour or normal, and its origin; then, for a primary

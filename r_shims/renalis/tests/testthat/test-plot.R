@@ -27,6 +27,11 @@ test_that("so do a survival model's", {
   for (type in c("survival", "calibration", "hazard_ratios", "auc_over_time", "panel_sizes")) expect_restyled(result, type)
   high <- subset(drawn(result)$table, startsWith(as.character(group), "high") & x <= 3)
   expect_equal(min(high$y), result$risk_groups["high", "survival_3y"])
+  last <- high[nrow(high), ]
+  expect_true(last$lower < last$y && last$y < last$upper)
+  patients <- subset(result$predictions, risk_group %in% "high")
+  expect_true(all(c("At risk", "C_polygon") %in% trimws(drawn(result)$calls)))
+  expect_equal(high$at_risk[1], nrow(patients))
 })
 
 test_that("calls, curves, models and trees take the user's style", {
@@ -36,4 +41,14 @@ test_that("calls, curves, models and trees take the user's style", {
   for (n in c(2, 12)) expect_restyled(suppressMessages(predict(model, kirp[, 1:n])))
   expect_restyled(model)
   expect_restyled(bootstrap_cluster(unstaged, n_boot = 10))
+})
+
+test_that("a profile's plot names each answer, and each that is missing", {
+  needs_python()
+  profile <- suppressMessages(profile_tumours(cbind(unstaged[, 2:3], failed = 0), unit))
+  expect_restyled(profile)
+  expect_true(all(c("failed", "papillary RCC", profile$stage[1], "no answer") %in% drawn(profile)$calls))
+  expect_true("no answer" %in% drawn(profile[3, ])$calls)
+  expect_false("failed" %in% drawn(profile[rep(1:3, 20), ])$calls)
+  expect_error(plot(profile[1:3]), "keep all its columns", class = "renalis_error")
 })
