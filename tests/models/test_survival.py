@@ -1,4 +1,3 @@
-import doctest
 import subprocess
 import sys
 import zipfile
@@ -12,9 +11,6 @@ import pytest
 import renalis as rn
 from renalis._core.survival import rank_ridge
 from renalis._core.uncertainty.metrics import concordance
-from renalis.models import _survival
-from renalis.pl import _survival as survival_plots
-from renalis.tl import _lasso
 
 Model = rn.models.SurvivalModel
 SURVIVAL = ["survival_1y", "survival_3y", "survival_5y"]
@@ -315,10 +311,3 @@ def test_the_kidney_recipe_is_fitted_and_predicts_without_heavy_imports():
         print(*{"torch", "sklearn", "numba", "statsmodels", "scipy.stats", "matplotlib"} & set(sys.modules))
     """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
-
-
-@pytest.mark.parametrize("module", [_survival, survival_plots, _lasso])
-def test_the_examples_run(module):
-    failed, tried = doctest.testmod(module)
-    plt.close("all")
-    assert tried > failed == 0

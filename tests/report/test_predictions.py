@@ -48,5 +48,5 @@ def test_a_large_cohort_has_every_call_and_only_the_first_dendrograms(model, hel
     held_out.layers["counts"], held_out.X = held_out.X, None
     rn.report.cohort(held_out, model, tmp_path / "page.html", n_dendrograms=2, layer="counts", n_boot=5)
     page = (tmp_path / "page.html").read_text()
-    assert (page.count("<details"), page.count("data:image/svg")) == (held_out.n_obs, 2)
+    assert (page.count('<details id="sample-'), page.count("data:image/svg")) == (held_out.n_obs, 2)
     assert "The first 2 samples have a dendrogram" in page
