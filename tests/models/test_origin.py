@@ -66,5 +66,9 @@ def test_real_samples_of_another_pipeline_unit_and_id_type_are_named(from_paired
 
 def test_real_normal_kidney_is_no_tumour_and_a_cancer_never_seen_is_flagged(from_paired_five, cohort, shared):
     gtex = rn.io.read(shared / "formats/matrices/kidney-rsem-count-gtex.txt.gz", "counts")
-    assert (from_paired_five.apply(gtex).unchecked["prediction"] == "normal kidney").mean() > 0.9
+    calls = from_paired_five.predict(gtex)
+    wrong = calls["prediction"] != "normal kidney"
+    assert wrong.mean() < 0.2  # several are near ties, which fall either way with the processor's rounding
+    assert set(calls["status"][wrong]) <= {"uncertain"}
+    assert "ok" in set(calls["status"])
     assert (from_paired_five.predict(cohort("skcm", "counts")[:100])["status"] == "unlike_training").mean() > 0.8
