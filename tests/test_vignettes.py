@@ -14,10 +14,16 @@ COHORTS = {
     "survival": (["TCGA-KIRC", "TCGA-KIRP"], 45, "coefficient_adjusted"),
     "origin": ([f"TCGA-{name}" for name in ("KIRC", "KIRP", "LUAD", "LUSC", "LIHC", "PAAD")], 15, "TCGA-PAAD"),
 }
-# Runs a vignette with each figure saved where it would be shown.
+# Runs a vignette with fewer repeats and a smaller network, and saves each figure where it would be shown.
 SCRIPT = """
 import itertools, runpy, sys
+from functools import partial
 import matplotlib.pyplot as plt
+import renalis as rn
+rn.tl.stage_panel = partial(rn.tl.stage_panel, n_subsamples=3, n_fits=2)
+rn.tl.compare_classifiers = partial(rn.tl.compare_classifiers, networks=2, n_settings=1, folds=2)
+rn.tl.compare_origin = partial(rn.tl.compare_origin, folds=2, n_trees=20)
+rn.models.CostHDL = partial(rn.models.CostHDL, hidden=(48, 24, 8), head=16)
 numbers = itertools.count()
 plt.show = lambda: (plt.savefig(f"{next(numbers)}.png"), plt.close())
 runpy.run_path(sys.argv[1])

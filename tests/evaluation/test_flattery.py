@@ -107,7 +107,8 @@ def test_a_label_that_is_the_input_file_is_the_headline(two_runs, tmp_path, caps
         part = two_runs[two_runs.obs["run"] == run].copy()
         part.obs["y"] = name
         part.write_h5ad(f"{run}.h5ad")
-    assert main(["evaluate", "origin", "a.h5ad", "b.h5ad", "--label", "y", "--repeats", "1", "-o", "out"]) == 0
+    options = ["--label", "y", "--method", "ranks", "--repeats", "1", "-o", "out"]
+    assert main(["evaluate", "origin", "a.h5ad", "b.h5ad", *options]) == 0
     metrics = json.loads((tmp_path / "out/metrics.json").read_text())
     assert "'y' cannot be told from the input file" in metrics["findings"][0] in capsys.readouterr().out
     assert {name: row["auroc"] for name, row in metrics["per_class"].items()} == {"CR/PR": 1, "CR_PR": 1}

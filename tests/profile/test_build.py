@@ -5,6 +5,7 @@ import time
 import pytest
 
 import renalis as rn
+from renalis._core.origin.training import Effort
 from renalis._data.tissues import CANCER_NAMES, KIDNEY_PROJECTS
 from renalis.cli import main
 from renalis.models._ready import KIDNEY_RECIPES
@@ -46,6 +47,7 @@ def test_origin_comes_from_all_projects(serve_gdc, tmp_path, monkeypatch):
     assert len(CANCER_NAMES) == 33
     monkeypatch.setattr("renalis._profile.build.CANCER_NAMES", projects)
     monkeypatch.setattr("renalis._profile.build.KIDNEY_RECIPES", {})
+    monkeypatch.setattr(Effort, "for_classes", lambda _: Effort(members=1, steps=20))
     serve_gdc(projects, 24)
     rn.build_models(tmp_path, origin=True)
     model = rn.models.load(tmp_path / f"{ORIGIN}.renalis")
